@@ -1,0 +1,1 @@
+"""Yardwatch: one incident per real hazard, from the cameras of ports, ships and factories."""

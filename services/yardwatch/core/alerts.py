@@ -1,0 +1,64 @@
+"""An incident and the CloudEvent that announces it: the public form of an alert."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, PlainSerializer
+
+from yardwatch.core.messages import Ending
+
+Instant = Annotated[
+    datetime,
+    PlainSerializer(lambda at: at.isoformat(timespec="milliseconds").replace("+00:00", "Z")),
+]
+Change = Literal["opened", "updated", "closed"]
+
+
+def instant(time_s: float) -> datetime:
+    return datetime.fromtimestamp(time_s, UTC)
+
+
+class Evidence(BaseModel):
+    kind: Literal["snapshot"]
+    camera: str
+    url: str  # Relative to the results folder.
+
+
+class Incident(BaseModel):
+    """An incident's whole state. docs/alerts.md describes each field."""
+
+    incident_id: str
+    revision: int
+    rule: str
+    rule_name: str
+    severity: str
+    mode: str
+    cameras: list[str]
+    zone: str | None
+    line: str | None
+    started_at: Instant
+    ended_at: Instant | None
+    offset_s: float | None
+    track_ids: list[int]
+    identity: str | None
+    confidence: float
+    reason: str
+    close_reason: Ending | None
+    evidence: list[Evidence]
+
+
+class Alert(BaseModel):
+    """A CloudEvent 1.0 in structured JSON form."""
+
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: Instant
+    datacontenttype: Literal["application/json"] = "application/json"
+    data: Incident
+
+    @property
+    def change(self) -> str:
+        return self.type.rpartition(".")[2]

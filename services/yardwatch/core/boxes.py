@@ -1,0 +1,71 @@
+"""Box arithmetic on (N, 4) arrays."""
+
+import numpy as np
+
+from yardwatch.core.arrays import Boxes, Floats, Mask
+
+_EDGE_SHARE = 0.02
+_LEAVING_SIZES_PER_S = 0.12
+
+
+def sizes_wh(boxes: Boxes) -> Floats:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def centres_xy(boxes: Boxes) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def feet_xy(boxes: Boxes) -> Floats:
+    return np.stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]], 1)
+
+
+def to_ltwh(boxes: Boxes) -> Floats:
+    return np.concatenate([boxes[..., :2], sizes_wh(boxes)], -1)
+
+
+def to_cxcywh(boxes: Boxes) -> Floats:
+    return np.concatenate([centres_xy(boxes), sizes_wh(boxes)], -1)
+
+
+def from_cxcywh(values: Floats) -> Boxes:
+    half = values[..., 2:] / 2
+    return np.concatenate([values[..., :2] - half, values[..., :2] + half], -1)
+
+
+def rescaled(boxes: Boxes, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> Boxes:
+    """The same boxes on a picture of another size."""
+    across, down = to_wh[0] / from_wh[0], to_wh[1] / from_wh[1]
+    return boxes * (across, down, across, down)
+
+
+def usable(boxes: Boxes) -> Mask:
+    """Which boxes are finite and at least a pixel wide and high."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray((np.abs(boxes) < 1e6).all(1) & (sizes_wh(boxes) >= 1).all(1))
+
+
+def areas(boxes: Boxes) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def intersections(a: Boxes, b: Boxes) -> Floats:
+    """The (len(a), len(b)) areas that boxes have in common."""
+    across = np.minimum(a[:, 2:3], b[:, 2]) - np.maximum(a[:, 0:1], b[:, 0])
+    down = np.minimum(a[:, 3:4], b[:, 3]) - np.maximum(a[:, 1:2], b[:, 1])
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
+
+
+def iou(a: Boxes, b: Boxes) -> Floats:
+    """Intersection over union, (len(a), len(b))."""
+    common = intersections(a, b)
+    return common / (areas(a)[:, None] + areas(b) - common + 1e-9)
+
+
+def leaving(boxes: Boxes, velocities_xy: Floats, frame_wh: tuple[int, int]) -> Mask:
+    """Which boxes touch an edge of the frame and are moving out through it."""
+    frame = np.array(frame_wh)
+    outward = velocities_xy / (_LEAVING_SIZES_PER_S * sizes_wh(boxes).max(1, keepdims=True))
+    near_side = (boxes[:, :2] < _EDGE_SHARE * frame) & (outward < -1)
+    far_side = (boxes[:, 2:] > (1 - _EDGE_SHARE) * frame) & (outward > 1)
+    return np.asarray((near_side | far_side).any(1))

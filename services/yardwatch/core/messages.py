@@ -1,0 +1,135 @@
+"""What the stages say to each other. Times are capture times in seconds since 1970, UTC."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import StrEnum
+
+from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
+from yardwatch.core.colours import Colours
+from yardwatch.core.rules import Rule
+
+
+class Ending(StrEnum):
+    """Why a stream or an incident ended."""
+
+    CLEARED = "cleared"
+    OUT_OF_VIEW = "out_of_view"
+    SOURCE_LOST = "source_lost"
+    RECORDING_ENDED = "recording_ended"
+    STOPPED = "stopped"
+
+
+class Headwear(StrEnum):
+    HELMET = "helmet"
+    BARE = "bare"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """Which frame a message is about."""
+
+    camera: str
+    number: int  # The source's own count, from 1 at each connection.
+    time_s: float
+    offset_s: float | None  # Into a recording; None for a live camera.
+    size_wh: tuple[int, int]  # The picture that the message's boxes lie on.
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One decoded picture."""
+
+    stamp: Stamp
+    pixels: Callable[[tuple[int, int]], Image]  # Upright RGB at any (width, height), on demand.
+    small: Image | None  # Detector-sized RGB; None if the frame is only passed on to be drawn.
+    inspect: bool = False  # Whether costly looks at source resolution are due.
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """Time passes on a live camera that sends no frames."""
+
+    camera: str
+    time_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class StreamEnd:
+    """A recording or a connection is over."""
+
+    camera: str
+    time_s: float
+    ending: Ending
+    problem: str | None = None  # What was lost or unreadable, in words.
+
+
+Signal = Tick | StreamEnd
+
+
+@dataclass(frozen=True, slots=True)
+class Detections:
+    """The people on one frame. A frame without any still flows, because it ages tracks."""
+
+    stamp: Stamp
+    boxes: Boxes
+    scores: Floats
+    colours: Colours
+    helmets: Floats  # Up to 1 for a helmet on the head, down to -1 for a bare head, 0 if unseen.
+
+
+@dataclass(frozen=True, slots=True)
+class Tracks:
+    """The tracks that were seen on one frame."""
+
+    stamp: Stamp
+    ids: Indices  # From 1, for each camera.
+    confirmed: Mask  # An unconfirmed track may yet turn out to be noise.
+    boxes: Boxes
+    velocities_xy: Floats  # Pixels a second.
+    scores: Floats
+    colours: Colours
+    helmets: Floats
+
+    def only(self, rows: Mask) -> "Tracks":
+        if rows.all():
+            return self
+        return Tracks(self.stamp, *(getattr(self, part.name)[rows] for part in fields(self)[1:]))
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """What behaviour makes of each of a frame's tracks, by track ID."""
+
+    tracks: Tracks
+    headwear: dict[int, Headwear]
+    hazards: dict[int, list[str]]  # Names of the rules being broken.
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The tracks that were one person on one camera, sent once that person is gone."""
+
+    camera: str
+    name: str
+    track_ids: tuple[int, ...]
+    headwear: Headwear  # Bare if they were ever judged so.
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """The whole state of one hazard on one camera: sent when it starts, changes and ends."""
+
+    key: str  # The same for every message about this hazard.
+    camera: str
+    rule: Rule
+    started_s: float
+    time_s: float
+    reason: str  # Why the rule fired, in numbers.
+    confidence: float = 1.0
+    stamp: Stamp | None = None  # The frame on which it fired, and the person's box there.
+    box: Floats | None = None
+    track_ids: tuple[int, ...] = ()
+    identity: str | None = None
+    ending: Ending | None = None
+    ended_s: float | None = None

@@ -1,0 +1,190 @@
+"""The site file: cameras, zones, lines and rules, and how they refer to each other."""
+
+import functools
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from yardwatch.core import urls
+from yardwatch.core.geometry import cross, crosses_itself, polygon_area
+from yardwatch.core.rules import AnyRule, CameraFault, LineCrossing, Names, Rule, ZoneRule
+from yardwatch.core.strict import StrictModel, hint, mistake
+
+
+def _fraction(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise mistake(f"{value:g} is outside the picture; use fractions from 0 to 1, not pixels")
+    return value
+
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[^/\\\x00-\x1f]+", name) or len(name.encode(errors="replace")) > 200:
+        raise mistake("a camera's name becomes a file name: keep it short, without slashes")
+    return name
+
+
+def _date_and_time(value: Any) -> Any:
+    return datetime.fromisoformat(value) if isinstance(value, str) else value
+
+
+Point = tuple[
+    Annotated[float, AfterValidator(_fraction)], Annotated[float, AfterValidator(_fraction)]
+]
+
+
+class CameraSettings(StrictModel):
+    """What `camera_defaults` can set for all cameras, and each camera for itself."""
+
+    username: str | None = None
+    password_env: str | None = Field(None, description="The variable that holds the password.")
+    analyse_fps: float = Field(10, ge=1, le=120, description="Fewer costs less, tracks worse.")
+    detect_px: int = Field(
+        640, ge=128, le=2048, description="The detector's long side: more finds smaller people."
+    )
+    min_head_px: float = Field(14, ge=4, description="A smaller head is unknown, not judged.")
+    hidden_s: float = Field(10, ge=0, description="How long an incident waits for a hidden person.")
+    groups: Names = []
+
+
+class FloorPoint(StrictModel):
+    pixel: tuple[float, float]
+    metres: tuple[float, float]
+
+
+class Camera(CameraSettings):
+    source: str = Field(
+        min_length=1, repr=False, description="A URL, or a path relative to the site file."
+    )
+    recorded_at: Annotated[datetime, BeforeValidator(_date_and_time)] | None = Field(
+        None, description="When a recording began, for schedules; by default, when the run begins."
+    )
+    plane: str | None = None
+    floor_image: tuple[int, int] | None = None
+    floor: list[FloorPoint] | None = Field(None, min_length=4)
+
+    @property
+    def live(self) -> bool:
+        return "://" in self.source
+
+    @property
+    def shown_source(self) -> str:
+        """The source as logs and reports may show it."""
+        return urls.public(self.source) if self.live else self.source
+
+
+class Zone(StrictModel):
+    camera: str
+    polygon: list[Point] = Field(min_length=3, max_length=1000)
+
+    @model_validator(mode="after")
+    def _encloses_an_area(self) -> Self:
+        if crosses_itself(np.array(self.polygon)):
+            raise mistake("its sides cross; list the corners in order around the zone", "polygon")
+        if polygon_area(np.array(self.polygon)) < 1e-6:
+            raise mistake("its corners lie on one line, so it has no area", "polygon")
+        return self
+
+
+class Line(StrictModel):
+    camera: str
+    points: tuple[Point, Point]
+    inside: Point = Field(description="Any point on the side that counts as in.")
+
+    @model_validator(mode="after")
+    def _has_two_sides(self) -> Self:
+        start, end = np.array(self.points)
+        if abs(cross(end - start, self.inside - start)) < 1e-6:
+            raise mistake("give two different points, and an inside point off the line", "inside")
+        return self
+
+
+class Link(StrictModel):
+    between: tuple[str, str]
+    travel_s: tuple[float, float]
+
+
+class Site(StrictModel):
+    site: str = Field("yardwatch", min_length=1)
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    camera_defaults: CameraSettings = CameraSettings()
+    cameras: dict[Annotated[str, AfterValidator(_file_name)], Camera] = {}
+    zones: dict[str, Zone] = {}
+    lines: dict[str, Line] = {}
+    links: list[Link] = []
+    rules: list[AnyRule] = []
+
+    def camera(self, name: str) -> Camera:
+        """A camera's settings, with `camera_defaults` where it has none of its own."""
+        own = self.cameras[name]
+        defaults = self.camera_defaults.model_dump(exclude=own.model_fields_set)
+        return own.model_copy(update=defaults)
+
+    def rules_of(self, camera: str) -> list[Rule]:
+        """The rules in force on a camera. `camera_fault` is, unless the file has its own."""
+        rules = [rule for rule in self.rules if camera in self._cameras_of(rule)]
+        if not any(isinstance(rule, CameraFault) for rule in rules):
+            rules.append(CameraFault(type="camera_fault"))
+        return [rule for rule in rules if rule.enabled]
+
+    def zones_of(self, camera: str, names: Iterable[str | None]) -> dict[str, Zone]:
+        return {n: zone for n, zone in self.zones.items() if n in names and zone.camera == camera}
+
+    @functools.cached_property
+    def _members(self) -> dict[str, set[str]]:
+        """The cameras that each camera or group name stands for."""
+        members = {name: {name} for name in self.cameras}
+        for name in self.cameras:
+            for group in self.camera(name).groups:
+                members.setdefault(group, set()).add(name)
+        return members
+
+    def _cameras_of(self, rule: Rule) -> set[str]:
+        place: Zone | Line | None = None
+        if isinstance(rule, ZoneRule) and rule.zone:
+            place = self.zones[rule.zone]
+        elif isinstance(rule, LineCrossing):
+            place = self.lines[rule.line]
+        cameras = {place.camera} if place else set(self.cameras)
+        if rule.cameras:
+            cameras &= set().union(*(self._members[name] for name in rule.cameras))
+        return cameras
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        def require(name: str, kind: str, known: dict[str, Any], *at: str | int) -> None:
+            if name not in known:
+                raise mistake(f"there is no {kind} {name!r}; {hint(name, known)}", *at)
+
+        if not self.cameras:
+            raise mistake("there are no cameras; add some under `cameras`, or give a SOURCE")
+        if len({name.casefold() for name in self.cameras}) < len(self.cameras):
+            raise mistake("two names differ only in letter case, so their files clash", "cameras")
+        for section, places in (("zones", self.zones), ("lines", self.lines)):
+            for name, place in places.items():
+                require(place.camera, "camera", self.cameras, section, name, "camera")
+        for index, link in enumerate(self.links):
+            for name in link.between:
+                require(name, "camera", self.cameras, "links", index, "between")
+        for index, rule in enumerate(self.rules):
+            for name in rule.cameras or []:
+                require(name, "camera or group", self._members, "rules", index, "cameras")
+            if isinstance(rule, LineCrossing):
+                require(rule.line, "line", self.lines, "rules", index, "line")
+            if isinstance(rule, ZoneRule):
+                if rule.zone is not None:
+                    require(rule.zone, "zone", self.zones, "rules", index, "zone")
+                for name in rule.exclude_zones:
+                    require(name, "zone", self.zones, "rules", index, "exclude_zones")
+                if rule.zone in rule.exclude_zones:
+                    raise mistake("it excludes its own zone", "rules", index, "exclude_zones")
+            if not self._cameras_of(rule):
+                raise mistake("its zone or line is on none of these", "rules", index, "cameras")
+            if rule.schedule and "timezone" not in self.model_fields_set:
+                message = "a schedule needs the site's `timezone`, such as Europe/Amsterdam"
+                raise mistake(message, "rules", index, "schedule")
+        return self

@@ -1,0 +1,1 @@
+"""Plumbing that every service needs: files, settings, logs and queues."""

@@ -1,0 +1,72 @@
+"""Builds the site from its file and the sources on the command line."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import ValidationError
+
+from yardwatch.core import urls
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.site import Site
+from yardwatch.runtime.yaml_files import first_mistake, load_yaml
+
+
+def load_site(
+    path: Path | None, sources: Sequence[str] = (), analyse_fps: float | None = None
+) -> Site:
+    """The site, with its recordings' paths resolved. Without a file, `no_helmet` applies.
+
+    A source is added as a camera, or replaces the source of the camera that has its name.
+    """
+    named = _named(sources)
+
+    def complete(data: Any) -> Any:
+        cameras = (data.get("cameras") or {}) if isinstance(data, dict) else None
+        if not isinstance(cameras, dict):
+            return data
+        cameras = {name: cameras.get(name) or {} for name in cameras | named}
+        for name, settings in cameras.items():
+            if not isinstance(settings, dict):
+                continue
+            cameras[name] = settings = dict(settings)  # An alias may share it with another camera.
+            source = settings.get("source")
+            if name in named:
+                settings["source"] = named[name]
+            elif path and isinstance(source, str) and source and "://" not in source:
+                settings["source"] = str(path.parent / Path(source.replace("\\", "/")).expanduser())
+            if analyse_fps is not None:
+                settings["analyse_fps"] = analyse_fps
+        return {**data, "cameras": cameras}
+
+    if path:
+        return load_yaml(path, Site, complete)
+    if not sources:
+        raise InvalidInput("nothing to watch: give a video file or a camera URL, or --config")
+    try:
+        return Site.model_validate(complete({"rules": [{"type": "no_helmet"}]}))
+    except ValidationError as error:
+        location, message = first_mistake(error)
+        raise InvalidInput(f"{'.'.join(map(str, location))}: {message}") from None
+
+
+def _named(sources: Sequence[str]) -> dict[str, str]:
+    """Each source by its stem. Cameras often share a path, so their hosts then tell them apart."""
+    shown = [urls.public(source) if "://" in source else source for source in sources]
+    stems = [PurePosixPath(source.replace("\\", "/")).stem for source in shown]
+    named: dict[str, str] = {}
+    for source, stem in zip(sources, stems, strict=True):
+        name = stem or "camera"
+        if "://" in source:
+            host = urls.host(source).replace(":", "-")
+            if urls.public(source).rstrip("/").count("/") == 2:
+                name = host
+            elif stems.count(stem) > 1:
+                name = f"{host}-{stem}"
+        if name in named:
+            raise InvalidInput(
+                f"{shown[sources.index(named[name])]} and {shown[len(named)]} would both be camera "
+                f"{name!r}; rename one, or name the cameras in a site file"
+            )
+        named[name] = source
+    return named

@@ -1,0 +1,80 @@
+"""Overlaps decoding with inference: a thread for each camera, and one pool for all of them."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+from yardwatch.core.messages import Detections, Frame, Signal
+from yardwatch.runtime.inbox import Inbox
+
+_POLL_S = 0.1
+Item = tuple[Frame | Signal, Detections | None]
+
+
+class Source(Protocol):
+    live: bool
+    duration_s: float | None
+
+    def read(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> None: ...
+
+
+class Feed:
+    """Gives each camera's messages in order, the analysed frames with their detections."""
+
+    def __init__(
+        self, sources: Mapping[str, Source], detect: Callable[[Frame], Detections], workers: int
+    ) -> None:
+        self.inbox = Inbox()
+        self._detect, self._pool = detect, ThreadPoolExecutor(workers, "detect")
+        self._results: queue.Queue[Future[Item]] = queue.Queue()
+        self._slots = threading.Semaphore(workers + 1)
+        self._closing = threading.Event()
+        self._threads = [self._start(self._submit)]
+        self._threads += [self._start(self._read, name, source) for name, source in sources.items()]
+
+    def items(self, stop: threading.Event) -> Iterator[Item]:
+        """Yield until `stop` is set. A failure in any thread is raised here."""
+        while not stop.is_set():
+            try:
+                result = self._results.get(timeout=_POLL_S)
+            except queue.Empty:
+                continue
+            item = result.result()
+            self._slots.release()
+            yield item
+
+    def close(self) -> None:
+        self._closing.set()
+        self.inbox.close()
+        self._slots.release()
+        for thread in self._threads:
+            thread.join(timeout=5)
+        self._pool.shutdown(cancel_futures=True)
+
+    def _read(self, name: str, source: Source) -> None:
+        source.read(lambda message: self.inbox.put(name, message, source.live), self._closing)
+
+    def _submit(self) -> None:
+        # A slot comes first, so that frames wait in the inbox, where stale ones can be shed.
+        while self._slots.acquire() and (message := self.inbox.take()):
+            self._results.put(self._pool.submit(self._analyse, message))
+
+    def _analyse(self, message: Frame | Signal) -> Item:
+        if isinstance(message, Frame) and message.small is not None:
+            return message, self._detect(message)
+        return message, None
+
+    def _start(self, work: Callable[..., None], *arguments: object) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work(*arguments)
+            except Exception as error:
+                failure: Future[Item] = Future()
+                failure.set_exception(error)
+                self._results.put(failure)
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        return thread

@@ -1,0 +1,35 @@
+"""Logs and progress, both on standard error."""
+
+import sys
+from typing import Any
+
+import structlog
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+
+def configure_logs() -> None:
+    def logger(*_: Any) -> structlog.PrintLogger:
+        return structlog.PrintLogger(sys.stderr)  # Looked up each time: a progress bar swaps it.
+
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("%H:%M:%S", utc=False),
+            structlog.dev.ConsoleRenderer(colors=False, sort_keys=False),
+        ],
+        logger_factory=logger,
+    )
+
+
+def progress_bars() -> Progress:
+    console = Console(stderr=True)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        console=console,
+        refresh_per_second=2,
+        redirect_stdout=sys.stdout.isatty(),
+    )
