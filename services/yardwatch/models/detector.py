@@ -1,0 +1,95 @@
+"""From pixels to labelled boxes: everything before and after the network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
+from yardwatch.core.boxes import iou, rescaled, to_ltwh, usable
+from yardwatch.models.engine import Engine
+from yardwatch.models.manifest import find_model
+from yardwatch.models.sizes import input_size
+
+WORN = ("helmet", "head")  # A head is one or the other, so these suppress each other.
+_SAME_PERSON_IOU, _SAME_HEAD_IOU, _VOTING_IOU = 0.55, 0.4, 0.6
+_MAX_CANDIDATES = 6000
+MAX_OBJECTS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Objects:
+    """What a detector found on one picture."""
+
+    boxes: Boxes
+    scores: Floats  # (N, classes): a head has a score as a helmet and as a bare head.
+
+    @property
+    def classes(self) -> Indices:
+        return np.asarray(self.scores.argmax(1))
+
+    def __getitem__(self, rows: Mask | Indices) -> "Objects":
+        return Objects(self.boxes[rows], self.scores[rows])
+
+    @staticmethod
+    def joined(parts: Sequence["Objects"]) -> "Objects":
+        return Objects(np.vstack([p.boxes for p in parts]), np.vstack([p.scores for p in parts]))
+
+
+def resized(rgb: Image, size_wh: tuple[int, int]) -> Image:
+    shrinking = size_wh[0] < 0.7 * rgb.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(rgb, size_wh, interpolation=method), np.uint8)
+
+
+class Detector:
+    """A model by name or path. Safe to call from several threads."""
+
+    def __init__(self, name: str) -> None:
+        self.path, self.manifest = find_model(name)
+        classes = self.manifest.classes
+        self._engine = Engine(self.path, len(classes))
+        self.worn = worn = [index for index, label in enumerate(classes) if label in WORN]
+        self._groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
+        self._groups += [(worn, _SAME_HEAD_IOU)] if worn else []
+
+    def on_image(self, rgb: Image, min_score: float) -> Objects:
+        """The objects on a picture of any size, in its own pixels."""
+        source_wh = rgb.shape[1], rgb.shape[0]
+        size_wh = input_size(source_wh, self.manifest.image_px, max_zoom=2)
+        found = self.on_batch(resized(rgb, size_wh)[None], min_score)[0]
+        return Objects(rescaled(found.boxes, size_wh, source_wh), found.scores)
+
+    def on_batch(
+        self, rgb: NDArray[np.uint8], min_score: float, only: Sequence[int] = ()
+    ) -> list[Objects]:
+        """The objects on each of (B, H, W, 3) pictures whose sides are multiples of 32."""
+        height, width = rgb.shape[1:3]
+        found = []
+        for boxes, scores in zip(*self._engine(rgb), strict=True):
+            if only:
+                scores = scores * np.isin(np.arange(scores.shape[1]), only)
+            cells = np.unique(np.flatnonzero(scores.ravel() >= min_score) // scores.shape[1])
+            inside = boxes[cells].astype(np.float64).clip(0, (width, height, width, height))
+            candidates = Objects(inside, scores[cells].astype(np.float64))
+            found.append(self.distinct(candidates[usable(inside)], min_score))
+        return found
+
+    def distinct(self, candidates: Objects, min_score: float) -> Objects:
+        """Non-maximum suppression; a kept box becomes the mean of those that agree with it."""
+        boxes, scores = [np.empty((0, 4))], [candidates.scores[:0]]
+        for columns, same_iou in self._groups:
+            best = candidates.scores[:, columns].max(1)
+            rows = np.argsort(-best)[: min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))]
+            if len(rows):
+                group, best = candidates.boxes[rows], best[rows]
+                kept = np.asarray(cv2.dnn.NMSBoxes(to_ltwh(group), best, 0, same_iou))[:MAX_OBJECTS]  # type: ignore[call-overload]
+                overlap = iou(group[kept], group)
+                votes = (overlap > _VOTING_IOU) * (overlap * best) ** 2
+                boxes.append(votes @ group / votes.sum(1, keepdims=True))
+                own = np.zeros((len(kept), candidates.scores.shape[1]))
+                own[:, columns] = candidates.scores[rows[kept]][:, columns]
+                scores.append(own)
+        return Objects(np.concatenate(boxes), np.concatenate(scores))

@@ -1,0 +1,52 @@
+"""A model is an ONNX file with a manifest of the same name beside it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.strict import StrictModel, hint
+from yardwatch.runtime.files import read_text
+from yardwatch.runtime.yaml_files import first_mistake
+
+
+class TrainingData(StrictModel):
+    credit: str
+    licence: str
+
+
+class Manifest(StrictModel):
+    """What a detector finds, how far to trust its scores, and what it learnt from."""
+
+    format: Literal[1] = 1
+    classes: list[str] = Field(min_length=1)
+    thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]] = Field(
+        {}, description="The score from which a box of each class is believed."
+    )
+    image_px: int = Field(640, ge=32, le=4096, description="Long side for `yardwatch detect`.")
+    precision: Literal["float32", "int8"] = "float32"
+    training_data: list[TrainingData] = []
+
+    def threshold(self, label: str) -> float:
+        return self.thresholds.get(label, 0.4)
+
+
+def bundled_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name("bundled").glob("*.onnx"))}
+
+
+def find_model(name: str) -> tuple[Path, Manifest]:
+    """A bundled model by its name, or any other by the path of its ONNX file."""
+    bundled = bundled_models()
+    path = bundled.get(name, Path(name))
+    if not path.is_file():
+        raise InvalidInput(f"{name} is neither a file nor a bundled model; {hint(name, bundled)}")
+    manifest = path.with_suffix(".json")
+    if not manifest.exists():
+        raise InvalidInput(f"{path} needs its manifest beside it, as {manifest.name}")
+    try:
+        return path, Manifest.model_validate_json(read_text(manifest))
+    except ValidationError as error:
+        location, message = first_mistake(error)
+        raise InvalidInput(": ".join(map(str, [manifest, *location, message]))) from None

@@ -1,0 +1,51 @@
+"""Makes photographs look like CCTV: dull, dark, grey, blurred, compressed and obstructed."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from yardwatch.core.arrays import Image
+
+_LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def recolour(rgb: Image, random: Generator) -> Image:
+    """Change saturation, white balance, contrast and brightness in one pass."""
+    saturation = 0.0 if random.random() < 0.08 else random.uniform(0.45, 1.3)
+    mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    if random.random() < 0.15:  # Clothes and helmets come in every colour.
+        mix = mix[random.permutation(3)]
+    contrast = random.uniform(0.35, 0.7) if random.random() < 0.12 else random.uniform(0.7, 1.25)
+    gains = contrast * np.exp(random.normal(0, 0.04, (3, 1)))
+    lift = np.full((3, 1), (1 - contrast) * random.uniform(0, 140) + random.normal(0, 8))
+    return np.asarray(cv2.transform(rgb, np.hstack([gains * mix, lift])), np.uint8)
+
+
+def obstruct(rgb: Image, people_xyxy: NDArray[np.float64], random: Generator) -> None:
+    """Draw posts, in front of some people and on their own, so that a post is no person."""
+    height, width = rgb.shape[:2]
+    posts = [box for box in people_xyxy if random.random() < 0.07]
+    if random.random() < 0.1:
+        x, y, length = random.uniform(0, width), random.uniform(0, height), random.uniform(30, 120)
+        posts.append(np.array([x, y - length, x + length / 3, y]))
+    for left, top, right, bottom in posts:
+        x, half = random.uniform(left, right), (right - left) * random.uniform(0.03, 0.16)
+        start = top + (bottom - top) * random.uniform(0.3, 0.6)
+        colour = rgb[random.integers(height), random.integers(width)].tolist()
+        end = bottom + (bottom - top) * random.uniform(0, 0.3)
+        cv2.rectangle(rgb, (int(x - half), int(start)), (int(x + half), int(end)), colour, -1)
+
+
+def degrade(rgb: Image, random: Generator) -> Image:
+    """Blur, add noise and compress, each some of the time."""
+    if random.random() < 0.2:
+        across, down = random.uniform(0.3, [1.4, 1.0])
+        cv2.GaussianBlur(rgb, (5, 5), across, rgb, down)
+    if random.random() < 0.1:
+        noise = random.integers(0, random.integers(4, 24), rgb.shape, np.uint8)
+        cv2.add(rgb, noise, rgb)
+    if random.random() < 0.2:
+        _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, random.integers(25, 80)])
+        return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
+    return rgb

@@ -1,0 +1,73 @@
+"""Adds model-labelled boxes to a recipe's data sets. Stopping and starting again loses nothing."""
+
+import functools
+import random
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from yardwatch.core.boxes import to_cxcywh
+from yardwatch.models.detector import Detector
+from yardwatch.models.heads import heads_in_crops, tie_heads
+from yardwatch.runtime.files import read_image
+from yardwatch.runtime.terminal import progress_bars
+from yardwatch.training.pictures import set_images, work_file
+from yardwatch.training.recipe import DataSet, Recipe
+from yardwatch.training.teacher import Teacher, TeacherLabels, read_teacher_labels
+from yardwatch.training.yolo import read_data_file, read_labels
+
+
+def label_with_teacher(recipe: Recipe, data_dir: Path, work: Path, limit: int | None) -> None:
+    """Have the teacher label up to `limit` pictures of each set that asks for it."""
+    teacher = Teacher()
+    for data in recipe.sets:
+        if data.teacher:
+            _label(teacher, set_images(data_dir, data), work_file(work, data, "teacher"), limit)
+
+
+def label_bare_heads(recipe: Recipe, data_dir: Path, work: Path, model: str) -> None:
+    """Have an earlier model find the heads in sets without helmets; each one is then a `head`.
+
+    This teaches backs of heads, hoods and caps, which helmet data sets hardly show.
+    """
+    detector = Detector(model)
+    for data in recipe.sets:
+        if data.bare_headed:
+            names = read_data_file(data_dir / data.folder).names_by_index
+            labeller = functools.partial(_bare_heads, detector, data, names)
+            _label(labeller, set_images(data_dir, data), work_file(work, data, "heads"), None)
+
+
+def _label(
+    labeller: Callable[[Path], TeacherLabels], images: list[Path], out: Path, limit: int | None
+) -> None:
+    done = read_teacher_labels(out)
+    wanted = random.Random(0).sample(images, min(len(images), limit or len(images)))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("a", buffering=1, encoding="utf-8") as file, progress_bars() as bars:
+        for image in bars.track([i for i in wanted if i.name not in done], description=out.stem):
+            file.write(labeller(image).model_dump_json() + "\n")
+
+
+def _bare_heads(
+    detector: Detector, data: DataSet, names: dict[int, str], image: Path
+) -> TeacherLabels:
+    labels, fractions = read_labels(image, names)
+    boxes = fractions[[data.labels.get(name) == "person" for name in labels]].astype(np.float64)
+    scores = np.zeros(len(boxes))  # Where no head is found, the whole person stays in doubt.
+    if len(boxes):
+        rgb = read_image(image, cv2.IMREAD_COLOR_RGB)
+        rgb = np.asarray(cv2.resize(rgb, None, fx=data.widen, fy=1), np.uint8)
+        size = np.tile(rgb.shape[1::-1], 2)
+        people = np.hstack([boxes[:, :2] * size[:2], boxes[:, 2:] * size[:2] + 1e-3])
+        heads = heads_in_crops(detector, rgb, people)
+        owners, owned = tie_heads(people, heads)
+        boxes[owners], scores[owners] = heads.boxes[owned] / size, 1
+    return TeacherLabels(
+        image=image.name,
+        labels=["head"] * len(boxes),
+        scores=scores.tolist(),
+        boxes_cxcywh=to_cxcywh(boxes).round(4).tolist(),
+    )

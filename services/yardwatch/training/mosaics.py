@@ -1,0 +1,156 @@
+"""Training batches: pictures packed into mosaics at the sizes and quality that CCTV shows."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.data import IterableDataset
+
+from yardwatch.core.arrays import Image
+from yardwatch.runtime.files import read_image
+from yardwatch.training.degrade import degrade, obstruct, recolour
+from yardwatch.training.loss import Targets
+from yardwatch.training.network import STRIDES
+from yardwatch.training.pictures import Picture
+from yardwatch.training.recipe import Recipe
+
+_CELL = STRIDES[0]
+_SMALLEST_TILE = 40
+_HEIGHTS_PX = {"person": (32, 260), "helmet": (10, 56), "head": (10, 56)}
+_OTHER_HEIGHTS_PX = (16, 240)
+_STORED_SIDE = 640
+
+
+@functools.lru_cache(maxsize=16_000)  # Decoding would cost a third of a step; this holds ~8 GB.
+def _pixels(path: Path, halvings: int) -> Image:
+    if halvings:
+        return np.asarray(cv2.pyrDown(_pixels(path, halvings - 1)), np.uint8)
+    rgb = read_image(path, cv2.IMREAD_COLOR_RGB)
+    shrink = min(1, _STORED_SIDE / max(rgb.shape))
+    resized = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    return np.asarray(resized, np.uint8)
+
+
+@dataclass
+class _Canvas:
+    rgb: Image
+    known: NDArray[np.float32]
+    classes: list[NDArray[np.intp]] = field(default_factory=list)
+    boxes_xyxy: list[NDArray[np.float32]] = field(default_factory=list)
+
+
+class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
+    """An endless stream of batches: (B, side, side, 3) uint8 RGB and their targets."""
+
+    def __init__(
+        self, recipe: Recipe, pictures: list[Picture], odds: NDArray[np.float64], seed: int
+    ) -> None:
+        self._recipe, self._pictures = recipe, pictures
+        self._cumulative_odds = np.cumsum(odds)[:-1]
+        self._random = np.random.default_rng(seed)
+
+    def __iter__(self) -> Iterator[tuple[torch.Tensor, Targets]]:
+        cv2.setNumThreads(0)
+        while True:
+            batch = [self._mosaic() for _ in range(self._recipe.batch)]
+            classes = [np.concatenate(canvas.classes) for canvas in batch]
+            targets = (
+                np.repeat(np.arange(len(batch)), [len(row) for row in classes]),
+                np.concatenate(classes),
+                np.concatenate([boxes for canvas in batch for boxes in canvas.boxes_xyxy]),
+                np.stack([canvas.known for canvas in batch]),
+            )
+            rgb = np.stack([degrade(canvas.rgb, self._random) for canvas in batch])
+            yield torch.from_numpy(rgb), Targets(*map(torch.from_numpy, targets))
+
+    def _mosaic(self) -> _Canvas:
+        side = self._recipe.side_px
+        canvas = _Canvas(
+            np.full((side, side, 3), 114, np.uint8),
+            np.ones((len(self._recipe.classes), side // _CELL, side // _CELL), np.float32),
+        )
+        free = [(0, 0, side, side)]
+        while free:
+            left, top, width, height = free.pop()
+            if min(width, height) >= _SMALLEST_TILE:
+                used_x, used_y = self._paste(canvas, left, top, width, height)
+                free.append((left + used_x, top, width - used_x, height))
+                free.append((left, top + used_y, used_x, height - used_y))
+        return canvas
+
+    def _paste(
+        self, canvas: _Canvas, left: int, top: int, width: int, height: int
+    ) -> tuple[int, int]:
+        """Put part of a random picture in the corner of a free area, and give the size it took."""
+        random = self._random
+        picture = self._pictures[int(np.searchsorted(self._cumulative_odds, random.random()))]
+        source_wh = np.array(_pixels(picture.path, 0).shape[1::-1])
+        focus, scale, extent = random.random(2), random.uniform(0.4, 1.2), 0.0
+        if picture.sure.any():
+            index = random.choice(np.flatnonzero(picture.sure))
+            box = picture.boxes_xyxy[index]
+            name = self._recipe.classes[picture.classes[index]]
+            low, high = _HEIGHTS_PX.get(name, _OTHER_HEIGHTS_PX)
+            wanted = math.exp(random.uniform(*np.log(sorted([low, min(high, 0.95 * height)]))))
+            length = max(((box[2:] - box[:2]) * source_wh).max(), 1.0)
+            scale = float(np.clip(wanted / length, 0.14, 1.4))
+            focus, extent = (box[:2] + box[2:]) / 2, length * scale
+        aspect = math.exp(random.normal(0, 0.09)) * picture.widen ** random.uniform(0.3, 1.3)
+        scaled_wh = np.maximum(source_wh * scale * [aspect, 1], _CELL)
+
+        wish = np.maximum(random.uniform(0.25, 0.8, 2) * self._recipe.side_px, 1.25 * extent)
+        room = np.array([width, height])
+        wish = np.where(room - wish < _SMALLEST_TILE, room, wish)
+        tile_wh = np.minimum(wish, scaled_wh).astype(int) // _CELL * _CELL
+        slack = np.maximum(tile_wh - extent, 0) / 2
+        corner = focus * scaled_wh - tile_wh / 2 + random.uniform(-1, 1, 2) * slack
+        corner = corner.clip(0, scaled_wh - tile_wh)
+
+        source = _pixels(picture.path, max(0, int(math.log2(0.8 / scale))))
+        zoom = scaled_wh / source.shape[1::-1]
+        # pyrDown keeps every other pixel's centre, so a halved picture's origin is not its corner.
+        shift = 0.5 * scaled_wh / source_wh - 0.5 - corner
+        matrix = np.array([[zoom[0], 0, shift[0]], [0, zoom[1], shift[1]]])
+        tile = cv2.warpAffine(source, matrix, tile_wh.tolist(), borderMode=cv2.BORDER_REPLICATE)
+        boxes = picture.boxes_xyxy * np.tile(scaled_wh, 2) - np.tile(corner, 2)
+        if random.random() < 0.5:
+            tile = cv2.flip(tile, 1)
+            boxes[:, [0, 2]] = tile_wh[0] - boxes[:, [2, 0]]
+        pixels = recolour(np.asarray(tile, np.uint8), random)
+        self._label(canvas, picture, boxes, pixels, np.array([left, top]))
+        canvas.rgb[top : top + tile_wh[1], left : left + tile_wh[0]] = pixels
+        return int(tile_wh[0]), int(tile_wh[1])
+
+    def _label(
+        self,
+        canvas: _Canvas,
+        picture: Picture,
+        boxes: NDArray[np.float64],
+        tile: Image,
+        corner: NDArray[np.intp],
+    ) -> None:
+        """Record a tile's objects; those too small or too cut off to judge are left unknown."""
+        tile_wh = np.array(tile.shape[1::-1])
+        clipped = boxes.clip(0, np.tile(tile_wh, 2))
+        sizes = clipped[:, 2:] - clipped[:, :2]
+        visible = sizes.prod(1) / np.maximum((boxes[:, 2:] - boxes[:, :2]).prod(1), 1e-6)
+        is_person = np.array(self._recipe.classes)[picture.classes] == "person"
+        clear = (visible > np.where(is_person, 0.25, 0.5)) & (sizes.min(1) >= 4)
+        kept = picture.sure & clear & (sizes.max(1) >= np.where(is_person, 18, 6))
+        obstruct(tile, clipped[kept & is_person], self._random)
+
+        (x, y), (columns, rows) = corner // _CELL, tile_wh // _CELL
+        known = canvas.known[:, y : y + rows, x : x + columns]
+        known[:] = picture.known[:, None, None]
+        vague = ~kept & (visible > 0)
+        cells = (clipped[vague] / _CELL + [0, 0, 1, 1]).astype(int)
+        for index, (x0, y0, x1, y1) in zip(picture.classes[vague], cells, strict=True):
+            known[index, y0:y1, x0:x1] = 0
+        canvas.classes.append(picture.classes[kept])
+        canvas.boxes_xyxy.append((clipped[kept] + np.tile(corner, 2)).astype(np.float32))

@@ -1,0 +1,40 @@
+"""A recipe: which data sets a detector learns from, and what each one may teach."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from yardwatch.core.strict import StrictModel
+
+
+class DataSet(StrictModel):
+    """One data set in YOLO layout. It supervises only the classes that it labels completely."""
+
+    folder: str = Field(description="Holds data.yaml; relative to the data folder.")
+    images: list[str] = Field(min_length=1, description="Picture folders inside it to train on.")
+    labels: dict[str, str] = Field({}, description="Its own class names to the detector's.")
+    teacher: list[str] = Field([], description="Classes that the teacher labels instead.")
+    bare_headed: bool = Field(False, description="Its people wear no helmets: heads are `head`.")
+    holdout: list[str] = Field([], description="Scored picture folders; lookalikes are dropped.")
+    share: float = Field(1.0, gt=0, description="How often it is drawn, relative to the others.")
+    widen: float = Field(1.0, gt=0, description="Undoes an export that squeezed its pictures.")
+    credit: str = Field(description="Its makers, for the model's manifest.")
+    licence: str
+
+
+class Recipe(StrictModel):
+    """The file that `yardwatch train detector` reads."""
+
+    classes: list[str] = Field(min_length=1)
+    sets: list[DataSet] = Field(min_length=1)
+    side_px: int = Field(320, ge=64, multiple_of=32, description="Side of a training mosaic.")
+    batch: int = Field(16, ge=2)
+    learning_rate: float = Field(2e-3, gt=0)
+
+    @model_validator(mode="after")
+    def _classes_are_known(self) -> Self:
+        for data in self.sets:
+            for name in (*data.labels.values(), *data.teacher):
+                if name not in self.classes:
+                    raise ValueError(f"set {data.folder} names {name!r}, which is not in classes")
+        return self
