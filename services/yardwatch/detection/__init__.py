@@ -1,0 +1,1 @@
+"""Frames to people, each with what is on their head."""

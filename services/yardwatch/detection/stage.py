@@ -1,0 +1,75 @@
+"""Finds the people on a frame and what each has on their head. It keeps no state."""
+
+import numpy as np
+
+from yardwatch.core.arrays import Boxes, Floats
+from yardwatch.core.boxes import rescaled, sizes_wh
+from yardwatch.core.colours import describe
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.messages import Detections, Frame
+from yardwatch.core.rules import NoHelmet
+from yardwatch.core.site import Site
+from yardwatch.models.detector import WORN, Detector, Objects
+from yardwatch.models.heads import MIN_HEAD_SCORE, expected_head_px, heads_in_crops, tie_heads
+
+_MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
+_CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
+_EDGE_PX = 1.5
+
+
+class DetectionStage:
+    def __init__(self, site: Site, detector: Detector) -> None:
+        self._detector = detector
+        self._min_head_px = {
+            name: site.camera(name).min_head_px
+            for name in site.cameras
+            if any(isinstance(rule, NoHelmet) for rule in site.rules_of(name))
+        }
+        classes = detector.manifest.classes
+        for label in ("person", *(WORN if self._min_head_px else ())):
+            if label not in classes:
+                raise InvalidInput(
+                    f"{detector.path}: the rules need the class {label!r}, but this model finds "
+                    f"only {', '.join(classes)}"
+                )
+        self._person = classes.index("person")
+        self.person_threshold = detector.manifest.threshold("person")
+
+    def process(self, frame: Frame) -> Detections:
+        assert frame.small is not None
+        stamp, small_wh = frame.stamp, (frame.small.shape[1], frame.small.shape[0])
+        found = self._detector.on_batch(frame.small[None], _MIN_PERSON_SCORE)[0]
+        is_person = found.classes == self._person
+        colours = describe(frame.small, found.boxes[is_person])
+        found = Objects(rescaled(found.boxes, small_wh, stamp.size_wh), found.scores)
+        people, scores = found.boxes[is_person], found.scores[is_person, self._person]
+        helmets = np.zeros(len(people))
+        believed = scores >= 0.6 * self.person_threshold
+        if stamp.camera in self._min_head_px and believed.any():
+            heads = found[found.scores[:, self._detector.worn].max(1) >= MIN_HEAD_SCORE]
+            zoom = small_wh[0] / stamp.size_wh[0]
+            helmets[believed] = self._helmets(frame, people[believed], heads, zoom)
+        return Detections(stamp, people, scores, colours, helmets)
+
+    def _helmets(self, frame: Frame, people: Boxes, heads: Objects, zoom: float) -> Floats:
+        min_head_px = self._min_head_px[frame.stamp.camera]
+        helmets = self._judge(people, heads, max(min_head_px, _CLEAR_HEAD_PX / zoom))
+        unclear = (helmets == 0) & (expected_head_px(people) >= min_head_px)
+        if frame.inspect and unclear.any():
+            source = frame.pixels(frame.stamp.size_wh)
+            heads = heads_in_crops(self._detector, source, people[unclear])
+            # Everyone competes for these heads, so that nobody is given a neighbour's.
+            helmets[unclear] = self._judge(people, heads, min_head_px)[unclear]
+        return helmets
+
+    def _judge(self, people: Boxes, heads: Objects, min_px: float) -> Floats:
+        owners, owned = tie_heads(people, heads)
+        own, classes = heads[owned], self._detector.manifest.classes
+        lead = own.scores[:, classes.index("helmet")] - own.scores[:, classes.index("head")]
+        # A head that the top of the frame cuts off may have its helmet out of the picture.
+        judged = (sizes_wh(own.boxes).max(1) >= min_px) & (
+            (own.boxes[:, 1] > _EDGE_PX) | (lead > 0)
+        )
+        helmets = np.zeros(len(people))
+        helmets[owners] = lead * judged
+        return helmets

@@ -1,0 +1,156 @@
+"""Opens a recording or a stream with PyAV and gives upright pictures."""
+
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from yardwatch.core import urls
+from yardwatch.core.arrays import Image
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.site import Camera
+from yardwatch.runtime.files import IMAGE_SUFFIXES, blaming
+
+MAX_SIDE_PX = 8192
+_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "protocol_whitelist": "rtsp,rtsps,rtp,http,https,tcp,tls,crypto",
+}
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would play a text file as ANSI art.
+_MAX_ERRORS_IN_A_ROW = 300
+_scalers = threading.local()
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A decoded frame, not yet converted: most are never looked at."""
+
+    _frame: av.VideoFrame
+    _quarter_turns: int
+
+    @property
+    def timestamp_s(self) -> float | None:
+        return self._frame.time
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self._turned((self._frame.width, self._frame.height))
+
+    def rgb(self, size_wh: tuple[int, int]) -> Image:
+        """Scale and convert in one pass."""
+        width, height = self._turned(size_wh)
+        # Setting up a scaler costs more than using it, so each thread keeps one for each job.
+        scalers = vars(_scalers)
+        job = (self._frame.width, self._frame.height, width, height)
+        if job not in scalers:
+            scalers[job] = VideoReformatter()
+        frame = scalers[job].reformat(
+            self._frame, width, height, "rgb24", interpolation="AREA", threads=1
+        )
+        return np.ascontiguousarray(np.rot90(frame.to_ndarray(), self._quarter_turns), np.uint8)
+
+    def _turned(self, size_wh: tuple[int, int]) -> tuple[int, int]:
+        return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh
+
+
+def stream_url(name: str, camera: Camera) -> str:
+    """A live camera's URL with its login. It must never be shown."""
+    if urls.scheme(camera.source) not in _SCHEMES or not urls.host(camera.source):
+        raise InvalidInput(
+            f"camera {name}: a URL needs a host, after {', '.join(s + '://' for s in _SCHEMES)}"
+        )
+    password = os.environ.get(camera.password_env or "")
+    if camera.password_env and password is None and not urls.has_login(camera.source):
+        # The setting's value is not repeated: it may be the password itself, put there by mistake.
+        raise InvalidInput(
+            f"camera {name}: the environment variable that password_env names is not set"
+        )
+    return urls.with_login(camera.source, camera.username, password)
+
+
+class Decoder:
+    """One open source. Errors never carry FFmpeg's own text, which repeats the URL."""
+
+    def __init__(self, source: str | Path, timeout_s: float | None = None) -> None:
+        self._shown = source if isinstance(source, Path) else urls.public(source)
+        self.damaged_packets = 0
+        try:
+            if isinstance(source, Path):
+                _require_video_file(source)
+                options = {"protocol_whitelist": "file"}  # A playlist must not reach the network.
+                self._container = av.open(
+                    f"file:{source}", options=options, metadata_errors="ignore"
+                )
+            else:
+                self._container = av.open(
+                    source, options=_STREAM_OPTIONS, timeout=timeout_s, metadata_errors="ignore"
+                )
+        except av.FFmpegError as error:
+            cause = "not a video, or one whose index is missing" if timeout_s is None else None
+            raise InvalidInput(f"{self._shown}: {cause or error.strerror}") from None
+        cover = av.stream.Disposition.attached_pic
+        streams = [s for s in self._container.streams.video if not s.disposition & cover]
+        if not streams or self._container.format.name in _TEXT_FORMATS:
+            self.close()
+            raise InvalidInput(f"{self._shown}: not a video; it holds no moving picture")
+        self._stream = streams[0]
+        if self._stream.codec_context is None:
+            self.close()
+            raise InvalidInput(f"{self._shown}: its video codec cannot be decoded")
+        self._stream.codec_context.thread_count = 1  # More threads cost more CPU for each frame.
+        self.fps = float(self._stream.guessed_rate or self._stream.average_rate or 25)
+
+    @property
+    def duration_s(self) -> float | None:
+        """The length that the file claims."""
+        stream, whole = self._stream, self._container.duration
+        if self._container.format.name == "avi" and stream.frames and stream.time_base:
+            return float(stream.frames * stream.time_base)  # FFmpeg shortens a cut AVI's own.
+        if stream.duration and stream.time_base:
+            return float(stream.duration * stream.time_base)
+        return whole / av.time_base if whole else None
+
+    def pictures(self) -> Iterator[Picture]:
+        """Every picture that can be decoded; damaged packets are counted and passed over."""
+        errors_in_a_row, turns = 0, None
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    frames = packet.decode()
+                    errors_in_a_row = 0
+                except av.FFmpegError:
+                    self.damaged_packets += 1
+                    errors_in_a_row += 1
+                    if errors_in_a_row > _MAX_ERRORS_IN_A_ROW:
+                        raise
+                    continue
+                for frame in frames:
+                    assert isinstance(frame, av.VideoFrame)
+                    if max(frame.width, frame.height) > MAX_SIDE_PX:
+                        raise InvalidInput(
+                            f"{self._shown}: frames of {frame.width}x{frame.height} are over "
+                            f"the limit of {MAX_SIDE_PX} pixels a side"
+                        )
+                    if turns is None:
+                        turns = round(frame.rotation / 90) % 4
+                    yield Picture(frame, turns)
+        except av.FFmpegError as error:
+            raise InvalidInput(f"{self._shown}: {error.strerror}") from None
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def _require_video_file(path: Path) -> None:
+    with blaming(path), path.open("rb") as file:
+        if not file.read(1):
+            raise InvalidInput(f"{path}: the file is empty")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise InvalidInput(f"{path}: a picture, not a video; `yardwatch detect` reads pictures")

@@ -1,0 +1,34 @@
+"""Turns one connection's pictures into frames: timed, chosen by that time, and scaled."""
+
+from yardwatch.core.messages import Frame, Stamp
+from yardwatch.core.site import Camera
+from yardwatch.ingest.decoder import Picture
+from yardwatch.ingest.timing import Metronome, Timeline
+from yardwatch.models.sizes import input_size
+
+_INSPECTIONS_PER_S = 2
+
+
+class IngestStage:
+    def __init__(self, name: str, camera: Camera, timeline: Timeline, started_s: float) -> None:
+        self._name, self._camera, self._timeline = name, camera, timeline
+        self._started_s = started_s
+        self._analysis = Metronome(camera.analyse_fps)
+        self._inspection = Metronome(_INSPECTIONS_PER_S)
+        self.frames = 0
+        self.offset_s = 0.0
+
+    @property
+    def time_s(self) -> float:
+        return self._started_s + self.offset_s
+
+    def process(self, picture: Picture, last: bool = False) -> Frame:
+        """A recording's `last` picture is always analysed, so that its tracks reach the end."""
+        self.frames += 1
+        self.offset_s = self._timeline.advance(picture.timestamp_s)
+        offset_s = None if self._camera.live else self.offset_s
+        stamp = Stamp(self._name, self.frames, self.time_s, offset_s, picture.size_wh)
+        if not (self._analysis.due(self.offset_s) or last):
+            return Frame(stamp, picture.rgb, None)
+        small = picture.rgb(input_size(picture.size_wh, self._camera.detect_px))
+        return Frame(stamp, picture.rgb, small, self._inspection.due(self.offset_s))

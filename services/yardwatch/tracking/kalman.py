@@ -1,0 +1,67 @@
+"""BoT-SORT's constant-velocity Kalman filter, in seconds and for all tracks at once.
+
+Its four coordinates (centre x, centre y, width, height) never mix, so each has its own 2x2
+covariance and no matrix is inverted. All noise is in proportion to the box's height.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from yardwatch.core.arrays import Floats
+
+# A state is (N, 5, 4): these five rows for each of the four coordinates.
+VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
+_Four = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Kalman:
+    """Standard deviations in box heights, by coordinate."""
+
+    measured: _Four = (0.02, 0.025, 0.035, 0.04)
+    wander: _Four = (0.05, 0.05, 0.08, 0.08)  # Of the value, over one second.
+    swerve: _Four = (0.25, 0.1, 0.03, 0.05)  # Of the rate, over one second.
+    first_rate: _Four = (1.0, 0.4, 0.05, 0.1)
+    size_rate_life_s: float = 0.7  # A hidden box stops growing or shrinking.
+
+    def start(self, cxcywh: Floats) -> Floats:
+        state = np.zeros((len(cxcywh), 5, 4))
+        state[:, VALUE] = cxcywh
+        state[:, VALUE_VARIANCE] = (_scale(cxcywh) * self.measured) ** 2
+        state[:, RATE_VARIANCE] = (_scale(cxcywh) * self.first_rate) ** 2
+        return state
+
+    def predict(self, state: Floats, dt_s: float) -> None:
+        value, rate, variance, covariance, rate_variance = state.transpose(1, 0, 2)
+        scale = _scale(value)
+        swerve = (scale * self.swerve) ** 2 * dt_s
+        rate[:, 2:] *= np.exp(-dt_s / self.size_rate_life_s)
+        value += rate * dt_s
+        np.maximum(value[:, 2:], 1, out=value[:, 2:])
+        variance += dt_s * (
+            2 * covariance + dt_s * (rate_variance + swerve / 3) + (scale * self.wander) ** 2
+        )
+        covariance += dt_s * (rate_variance + swerve / 2)
+        rate_variance += swerve
+
+    def updated(self, state: Floats, cxcywh: Floats, doubt: Floats) -> Floats:
+        """The state after a measurement whose noise is `doubt` times the usual."""
+        value, rate, variance, covariance, rate_variance = state.transpose(1, 0, 2)
+        noise = (_scale(value) * doubt[:, None] * self.measured) ** 2
+        value_gain, rate_gain = variance / (variance + noise), covariance / (variance + noise)
+        surprise = cxcywh - value
+        return np.stack(
+            [
+                value + value_gain * surprise,
+                rate + rate_gain * surprise,
+                variance * (1 - value_gain),
+                covariance * (1 - value_gain),
+                rate_variance - rate_gain * covariance,
+            ],
+            1,
+        )
+
+
+def _scale(cxcywh: Floats) -> Floats:
+    return np.maximum(cxcywh[:, 2:3], cxcywh[:, 3:4])  # The width, for someone lying down.

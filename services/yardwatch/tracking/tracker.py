@@ -1,0 +1,153 @@
+"""Follows people from frame to frame on one camera."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from yardwatch.core import colours
+from yardwatch.core.arrays import Floats, Indices
+from yardwatch.core.boxes import areas, from_cxcywh, intersections, leaving, to_cxcywh, usable
+from yardwatch.core.messages import Detections, Tracks
+from yardwatch.tracking.association import Association
+from yardwatch.tracking.brs import Brs
+from yardwatch.tracking.kalman import RATE, VALUE, Kalman
+
+_ROW = np.dtype(
+    [
+        ("state", np.float64, (5, 4)),
+        ("size_wh", np.float64, 2),  # After the last update.
+        ("colours", np.float32, colours.LENGTH),
+        ("id", np.int64),
+        ("born_s", np.float64),
+        ("seen_s", np.float64),
+        ("confirmed", np.bool_),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class TrackerConfig:
+    strong_score: float = 0.6  # A weaker detection can only continue a track.
+    birth_margin: float = 0.1  # How much stronger one must be to start a track.
+    min_score: float = 0.1
+    confirm_s: float = 0.03
+    lost_s: float = 2.0  # How long an unseen track is kept.
+    left_s: float = 0.5  # The same, for one last seen on its way out of the frame.
+    max_birth_cover: float = 0.8  # A box this far inside a tracked one is part of that person.
+    doubt_gain: float = 4.0
+    colour_memory_s: float = 1.0
+    kalman: Kalman = field(default_factory=Kalman)
+    association: Association = field(default_factory=Association)
+    brs: Brs | None = field(default_factory=Brs)  # None gives plain BoT-SORT.
+
+
+class Tracker:
+    """BoT-SORT with the BRS size update. All limits are in seconds, so the frame rate may vary."""
+
+    def __init__(self, config: TrackerConfig) -> None:
+        self._config = config
+        self._rows = np.zeros(0, _ROW)
+        self._time_s: float | None = None
+        self._next_id = 1
+
+    def reset(self) -> None:
+        """Forget every track; their IDs are not used again."""
+        self._rows, self._time_s = self._rows[:0], None
+
+    def update(self, detections: Detections) -> Tracks:
+        """The tracks that this frame shows. Frames must come in order of time."""
+        config, now_s = self._config, detections.stamp.time_s
+        is_first, before_s = self._time_s is None, now_s if self._time_s is None else self._time_s
+        self._time_s = now_s
+        self._forget(before_s, now_s, detections.stamp.size_wh)
+        rows = self._rows
+        config.kalman.predict(rows["state"], now_s - before_s)
+
+        kept = np.flatnonzero(usable(detections.boxes) & (detections.scores >= config.min_score))
+        boxes, scores, looks = (
+            detections.boxes[kept],
+            detections.scores[kept],
+            detections.colours[kept],
+        )
+        measured = to_cxcywh(boxes)
+        differences = colours.difference(rows["colours"], looks) if looks.any() else None
+        tracks, matched = config.association.match(
+            config.association.fits(rows["state"], measured, differences),
+            rows["confirmed"],
+            before_s - rows["seen_s"],
+            scores,
+            scores >= config.strong_score,
+        )
+        if differences is not None:
+            dt_s = now_s - rows["seen_s"][tracks]
+            shares = np.minimum(dt_s / config.colour_memory_s, 0.3) * scores[matched]
+            rows["colours"][tracks] = colours.blended(
+                rows["colours"][tracks], looks[matched], shares
+            )
+        self._correct(tracks, measured[matched], scores[matched], now_s)
+
+        born = self._newcomers(boxes, scores, matched)
+        if len(born):
+            tracks = np.concatenate([tracks, len(rows) + np.arange(len(born))])
+            matched = np.concatenate([matched, born])
+            self._start(measured[born], looks[born], now_s, confirmed=is_first)
+        seen, state = self._rows, self._rows["state"][tracks]
+        return Tracks(
+            detections.stamp,
+            seen["id"][tracks],
+            seen["confirmed"][tracks],
+            from_cxcywh(state[:, VALUE]),
+            state[:, RATE, :2],
+            scores[matched],
+            seen["colours"][tracks],
+            detections.helmets[kept[matched]],
+        )
+
+    def _forget(self, before_s: float, now_s: float, frame_wh: tuple[int, int]) -> None:
+        config, rows = self._config, self._rows
+        unseen_s = now_s - rows["seen_s"]
+        missed = rows["seen_s"] < before_s
+        gone = (unseen_s > config.lost_s) | (missed & ~rows["confirmed"])
+        if (waiting := missed & (unseen_s > config.left_s)).any() and all(frame_wh):
+            state = rows["state"]
+            gone |= waiting & leaving(from_cxcywh(state[:, VALUE]), state[:, RATE, :2], frame_wh)
+        if gone.any():
+            self._rows = rows[~gone]
+
+    def _correct(self, tracks: Indices, measured: Floats, scores: Floats, now_s: float) -> None:
+        config, rows = self._config, self._rows
+        predicted = rows["state"][tracks]
+        sure = min(1.0, config.strong_score + 0.3)
+        doubt = 1 + config.doubt_gain * np.maximum(1 - scores / sure, 0)
+        state = config.kalman.updated(predicted, measured, doubt)
+        if config.brs:
+            dt_s = now_s - rows["seen_s"][tracks]
+            state[:, VALUE, 2:] = config.brs.size(
+                rows["size_wh"][tracks], predicted[:, VALUE], measured, dt_s
+            )
+        rows["state"][tracks] = state
+        rows["size_wh"][tracks] = state[:, VALUE, 2:]
+        rows["seen_s"][tracks] = now_s
+        rows["confirmed"][tracks] |= now_s - rows["born_s"][tracks] >= config.confirm_s
+
+    def _newcomers(self, boxes: Floats, scores: Floats, matched: Indices) -> Indices:
+        config = self._config
+        free = scores >= config.strong_score + config.birth_margin
+        free[matched] = False
+        born = np.flatnonzero(free)
+        if len(born) and len(matched):
+            cover = intersections(boxes[born], boxes[matched]).max(1) / areas(boxes[born])
+            born = born[cover < config.max_birth_cover]
+        return born
+
+    def _start(
+        self, measured: Floats, looks: colours.Colours, now_s: float, confirmed: bool
+    ) -> None:
+        new = np.zeros(len(measured), _ROW)
+        new["state"], new["size_wh"] = self._config.kalman.start(measured), measured[:, 2:]
+        new["colours"], new["confirmed"] = looks, confirmed
+        new["id"] = self._next_id + np.arange(len(new))
+        new["born_s"] = new["seen_s"] = now_s
+        self._next_id += len(new)
+        self._rows = np.concatenate([self._rows, new])
