@@ -1,0 +1,3 @@
+from yardwatch.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tracks to events, by the site's rules."""

@@ -1,0 +1,47 @@
+"""Votes over time on what one person has on their head."""
+
+import math
+from dataclasses import dataclass
+
+from yardwatch.core.messages import Headwear
+
+_MEMORY_S = 3.0
+_LONGEST_LOOK_S = 0.5  # One look never stands for more time than this.
+_MIN_LOOKS = 3
+_MAJORITY = 3  # A bare head must outweigh the helmet this many times.
+# Score-weighted seconds needed. Accusing takes more than clearing, and more still after a helmet.
+_FOR_HELMET_S = 0.25
+_FOR_BARE_S = {Headwear.UNKNOWN: 0.45, Headwear.HELMET: 0.9}
+
+
+@dataclass(slots=True)
+class HeadVote:
+    """The verdict stands while the head cannot be seen, and changes only on new evidence."""
+
+    verdict: Headwear = Headwear.UNKNOWN
+    ever_bare: bool = False
+    looks: int = 0
+    helmet_s: float = 0.0
+    bare_s: float = 0.0
+    _looked_s: float | None = None
+
+    def add(self, time_s: float, helmet: float) -> None:
+        """Count one look, as in `Detections.helmets`."""
+        if helmet == 0:
+            return
+        since_s = 0.1 if self._looked_s is None else time_s - self._looked_s
+        self._looked_s = time_s
+        self.looks += 1
+        fade, weight_s = math.exp(-since_s / _MEMORY_S), min(since_s, _LONGEST_LOOK_S)
+        self.helmet_s = fade * self.helmet_s + weight_s * max(helmet, 0)
+        self.bare_s = fade * self.bare_s + weight_s * max(-helmet, 0)
+        if self.looks < _MIN_LOOKS:
+            return
+        if self.helmet_s >= max(_FOR_HELMET_S, self.bare_s):
+            self.verdict = Headwear.HELMET
+        elif self.bare_s >= max(_FOR_BARE_S.get(self.verdict, 0), _MAJORITY * self.helmet_s):
+            self.verdict, self.ever_bare = Headwear.BARE, True
+
+    @property
+    def bare_share(self) -> float:
+        return self.bare_s / (self.bare_s + self.helmet_s + 1e-9)

@@ -1,0 +1,126 @@
+"""Keeps one person the same person on one camera while their track ID changes."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from yardwatch.behaviour.headwear import HeadVote
+from yardwatch.core import colours
+from yardwatch.core.arrays import Floats
+from yardwatch.core.boxes import centres_xy, leaving, sizes_wh
+from yardwatch.core.matching import best_pairs
+from yardwatch.core.messages import Event, Tracks
+
+_NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
+_LEFT_AFTER_S = 1.0
+_REACH, _REACH_PER_S = 0.5, 0.12  # In body sizes, around the path that a hidden person was on.
+_MAX_SIZE_RATIO = 2.2
+_MAX_COLOUR_DIFFERENCE = 0.5
+_MAX_TRACK_IDS = 100
+
+
+@dataclass(eq=False, slots=True)
+class Person:
+    name: str
+    track_ids: list[int]
+    first_s: float
+    seen_s: float
+    box: Floats
+    velocity_xy: Floats
+    colours: colours.Colours
+    leaving: bool = False
+    vote: HeadVote = field(default_factory=HeadVote)
+    timers: dict[str, Any] = field(default_factory=dict)  # Each rule's own state, by its key.
+    hazards: dict[str, Event] = field(default_factory=dict)  # The open ones, by rule key.
+
+
+class People:
+    """Place and time join a new track to a hidden person; different clothes can only forbid it."""
+
+    def __init__(self, camera: str, hidden_s: float) -> None:
+        self._camera, self._hidden_s = camera, hidden_s
+        self._numbers = itertools.count(1)
+        self._by_track: dict[int, Person] = {}
+        self._present: dict[str, Person] = {}
+
+    def update(self, tracks: Tracks) -> list[Person]:
+        """The person behind each of the tracks, which must all be confirmed."""
+        now_s, ids = tracks.stamp.time_s, tracks.ids.tolist()
+        seen: list[Person] = [self._person(tracks, row, ids) for row in range(len(ids))]
+        for person in seen:
+            person.seen_s = now_s
+        hidden = [person for person in self._present.values() if person.seen_s < now_s]
+        new = [i for i, p in enumerate(seen) if now_s - p.first_s <= _NEW_FOR_S and not p.hazards]
+        if hidden and new:
+            for old, index in zip(
+                *best_pairs(_likelihoods(hidden, tracks, new, seen)), strict=True
+            ):
+                seen[new[index]] = self._merge(seen[new[index]], hidden[old])
+        exits = leaving(tracks.boxes, tracks.velocities_xy, tracks.stamp.size_wh).tolist()
+        for row, (person, helmet) in enumerate(zip(seen, tracks.helmets.tolist(), strict=True)):
+            person.seen_s, person.box, person.leaving = now_s, tracks.boxes[row], exits[row]
+            person.velocity_xy, person.colours = tracks.velocities_xy[row], tracks.colours[row]
+            person.vote.add(now_s, helmet)
+        return seen
+
+    def pop_gone(self, now_s: float) -> list[Person]:
+        """Remove those who walked out of the picture or have been hidden for too long."""
+        left_s = min(_LEFT_AFTER_S, self._hidden_s)
+        gone = [
+            person
+            for person in self._present.values()
+            if now_s - person.seen_s > (left_s if person.leaving else self._hidden_s)
+        ]
+        for person in gone:
+            del self._present[person.name]
+            for track_id in person.track_ids:
+                del self._by_track[track_id]
+        return gone
+
+    def _person(self, tracks: Tracks, row: int, visible: list[int]) -> Person:
+        track_id, now_s = visible[row], tracks.stamp.time_s
+        if person := self._by_track.get(track_id):
+            earlier = person.track_ids[: person.track_ids.index(track_id)]
+            if not any(other in visible for other in earlier):
+                return person
+            person.track_ids.remove(track_id)  # Both tracks show at once, so they are two people.
+        name = f"{self._camera}/{next(self._numbers)}"
+        look = tracks.boxes[row], tracks.velocities_xy[row], tracks.colours[row]
+        person = self._by_track[track_id] = self._present[name] = Person(
+            name, [track_id], now_s, now_s, *look
+        )
+        return person
+
+    def _merge(self, new: Person, old: Person) -> Person:
+        del self._present[new.name]
+        old.track_ids += new.track_ids
+        self._by_track.update(dict.fromkeys(new.track_ids, old))
+        while len(old.track_ids) > _MAX_TRACK_IDS:  # A poster can flicker for ever.
+            del self._by_track[old.track_ids.pop(1)]
+        return old
+
+
+def _likelihoods(
+    hidden: list[Person], tracks: Tracks, new: list[int], seen: list[Person]
+) -> Floats:
+    """(hidden, new): above 0 where the new track may be that hidden person."""
+    last, boxes = np.array([person.box for person in hidden]), tracks.boxes[new]
+    last_s = np.array([[person.seen_s] for person in hidden])
+    gap_s = tracks.stamp.time_s - last_s
+    # They may have stopped anywhere between where they were and where they were heading.
+    path = (np.array([person.velocity_xy for person in hidden]) * gap_s)[:, None]
+    moved = centres_xy(boxes) - centres_xy(last)[:, None]
+    along = ((moved * path).sum(2) / ((path**2).sum(2) + 1e-9)).clip(0, 1)
+    old_size, new_size = sizes_wh(last).max(1)[:, None], sizes_wh(boxes).max(1)
+    distance = np.linalg.norm(moved - along[..., None] * path, axis=2) / np.maximum(
+        old_size, new_size
+    )
+    clothes = colours.difference(np.array([p.colours for p in hidden]), tracks.colours[new])
+    # Two tracks that were seen side by side are one person only if they lay on top of each other.
+    overlapped = last_s >= np.array([seen[row].first_s for row in new])
+    reach = np.where(overlapped, _REACH / 2, _REACH + _REACH_PER_S * gap_s)
+    alike = np.abs(np.log(new_size / old_size)) < np.log(_MAX_SIZE_RATIO)
+    alike &= clothes < _MAX_COLOUR_DIFFERENCE
+    return np.asarray(alike * (1 - distance / reach) * (1 - clothes))

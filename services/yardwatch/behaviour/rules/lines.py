@@ -1,0 +1,53 @@
+"""`line_crossing`: a person's feet pass between a line's ends and stay over."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from yardwatch.behaviour.rules.watch import EDGE_MARGIN, Scene, Watch
+from yardwatch.core.arrays import Floats
+from yardwatch.core.geometry import cross
+from yardwatch.core.messages import Ending, Event
+from yardwatch.core.rules import LineCrossing
+from yardwatch.core.site import Line
+
+_STAY_S = 0.3
+
+
+@dataclass(slots=True)
+class _Side:
+    inside: bool
+    feet_xy: Floats  # Where the person last stood clearly on that side.
+    over_s: float | None = None  # Since when they have been on the other.
+    between_ends: bool = False
+
+
+class LineWatch(Watch):
+    rule: LineCrossing
+
+    def __init__(self, key: str, rule: LineCrossing, line: Line) -> None:
+        super().__init__(key, rule)
+        self._points = np.array([*line.points, line.inside])
+
+    def update(self, scene: Scene, on_duty: bool) -> list[Event]:
+        now_s = scene.tracks.stamp.time_s
+        start, end, inner = self._points * scene.tracks.stamp.size_wh
+        inward = np.sign(cross(end - start, inner - start)) / np.linalg.norm(end - start)
+        depths = inward * cross(end - start, scene.feet_xy - start)
+        events = []
+        for row in np.flatnonzero(np.abs(depths) > EDGE_MARGIN * scene.heights).tolist():
+            timers, feet, inside = scene.people[row].timers, scene.feet_xy[row], depths[row] > 0
+            side = timers.get(self.key)
+            if side and side.inside != inside:
+                if side.over_s is None:
+                    ends = cross(feet - side.feet_xy, np.array([start, end]) - side.feet_xy)
+                    side.over_s, side.between_ends = now_s, ends.prod() <= 0
+                if now_s - side.over_s < _STAY_S:
+                    continue
+                direction = "in" if inside else "out"
+                if on_duty and side.between_ends and self.rule.direction in (direction, "both"):
+                    reason = f"A person crossed {self.rule.line}, going {direction}."
+                    event = self._event(scene, row, side.over_s, reason, scene.tracks.scores[row])
+                    events += [event, replace(event, ending=Ending.CLEARED, ended_s=now_s)]
+            timers[self.key] = _Side(inside, feet)
+        return events

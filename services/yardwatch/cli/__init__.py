@@ -1,0 +1,1 @@
+"""The `yardwatch` command. Heavy modules are imported inside commands, so it starts quickly."""

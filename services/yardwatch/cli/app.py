@@ -1,0 +1,52 @@
+"""The list of commands, and the exit status."""
+
+import os
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from yardwatch.cli import files, learn, watch
+from yardwatch.core.errors import InvalidInput
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # They can show local variables, and so passwords.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (watch.run, watch.demo, watch.check, files.detect, files.track):
+    app.command()(command)
+app.add_typer(learn.train, name="train", help="Train a model. Needs the `training` extra.")
+app.add_typer(learn.evaluate, name="eval", help="Score a model. Needs the `training` extra.")
+app.add_typer(learn.models, name="models", help="List and export models.")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(metadata.version("yardwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Watch cameras and recordings, and raise one incident per real hazard."""
+    # NumPy's matrices are tiny here; its spinning threads would only burn CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from yardwatch.runtime.terminal import configure_logs
+
+    configure_logs()
+
+
+def main() -> None:
+    try:
+        app(prog_name="yardwatch")
+    except (InvalidInput, OSError) as error:
+        print(f"yardwatch: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InvalidInput) else 1)

@@ -1,0 +1,100 @@
+"""`detect` and `track`: one stage each, from file to file."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yardwatch.cli.options import DEFAULT_MODEL, Model, finite
+
+Out = Annotated[Path, typer.Option(metavar="FILE", help="The file to write; it must not exist.")]
+
+
+class TrackerName(StrEnum):
+    BRS = "brs"
+    BOTSORT = "botsort"
+
+
+def detect(
+    images: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER")],
+    out: Out,
+    model: Model = DEFAULT_MODEL,
+    min_score: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, callback=finite, help="[default: the model's, for each label]"),
+    ] = None,
+) -> None:
+    """Find people, helmets and bare heads in pictures, as JSON."""
+    import cv2
+
+    from yardwatch.core.boxes import to_ltwh
+    from yardwatch.models.detector import Detector
+    from yardwatch.models.engine import usable_cores
+    from yardwatch.runtime.files import list_images, read_image, replacing, require_new
+    from yardwatch.runtime.terminal import progress_bars
+
+    require_new(out)
+    paths, detector = list_images(images), Detector(model)
+    labels = detector.manifest.classes
+    floors = [detector.manifest.threshold(n) if min_score is None else min_score for n in labels]
+
+    def rows(path: Path) -> list[str]:
+        name = path.relative_to(images).as_posix() if images.is_dir() else path.name
+        found = detector.on_image(read_image(path, cv2.IMREAD_COLOR_RGB), max(min(floors), 0.001))
+        return [
+            json.dumps(
+                {"image": name, "label": labels[index], "score": round(score, 4), "bbox": box}
+            )
+            for index, score, box in zip(
+                found.classes,
+                found.scores.max(1),
+                to_ltwh(found.boxes).round(1).tolist(),
+                strict=True,
+            )
+            if score >= floors[index]
+        ]
+
+    with (
+        replacing(out) as draft,
+        ThreadPoolExecutor(usable_cores()) as pool,
+        progress_bars() as bars,
+    ):
+        parts = bars.track(pool.map(rows, paths), len(paths), description=images.name)
+        lines = [line for part in parts for line in part]
+        draft.write_text("[\n" + ",\n".join(lines) + "\n]\n", encoding="utf-8")
+    print(f"{len(lines)} objects in {len(paths)} pictures: {out}")
+
+
+def track(
+    detections: Annotated[Path, typer.Argument(metavar="DETECTIONS.txt")],
+    fps: Annotated[
+        float, typer.Option(min=0.01, callback=finite, help="Frame numbers in one second.")
+    ],
+    out: Out,
+    tracker: Annotated[TrackerName, typer.Option(case_sensitive=False)] = TrackerName.BRS,
+    strong_score: Annotated[
+        float,
+        typer.Option(min=0.1, max=0.85, callback=finite, help="Weaker boxes only continue tracks."),
+    ] = 0.6,
+) -> None:
+    """Join MOTChallenge detections into tracks, online."""
+    from yardwatch.results.tracks import mot_row, mot_values
+    from yardwatch.runtime.files import replacing, require_new
+    from yardwatch.tracking.brs import Brs
+    from yardwatch.tracking.mot import read_detections
+    from yardwatch.tracking.tracker import Tracker, TrackerConfig
+
+    require_new(out)
+    frames = read_detections(detections, fps)
+    brs = Brs() if tracker is TrackerName.BRS else None
+    follower, ids = Tracker(TrackerConfig(strong_score=strong_score, brs=brs)), set()
+    with replacing(out) as draft, draft.open("w", encoding="ascii") as file:
+        for tracks in map(follower.update, frames):
+            sure = tracks.only(tracks.confirmed)
+            rows = sorted(zip(sure.ids.tolist(), mot_values(sure).tolist(), strict=True))
+            file.writelines(mot_row(sure.stamp.number, *row) for row in rows)
+            ids.update(track_id for track_id, _ in rows)
+    print(f"{len(ids)} tracks: {out}")

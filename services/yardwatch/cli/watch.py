@@ -1,0 +1,111 @@
+"""`run`, `demo` and `check`."""
+
+import itertools
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from yardwatch.cli.options import DEFAULT_MODEL, Model, finite
+
+if TYPE_CHECKING:
+    from yardwatch.core.alerts import Alert
+
+_INTERRUPTED = 130
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SOURCE]...", help="Video files, or rtsp:// and http:// URLs."),
+]
+
+
+def run(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")],
+    sources: Sources = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="The site file.")] = None,
+    render: Annotated[bool, typer.Option("--render", help="Also write annotated video.")] = False,
+    analyse_fps: Annotated[
+        float | None,
+        typer.Option(
+            min=1, max=120, callback=finite, help="Frames analysed a second.  [default: 10]"
+        ),
+    ] = None,
+    model: Model = DEFAULT_MODEL,
+) -> None:
+    """Analyse recordings and live cameras.
+
+    Without a site file, people without a helmet are reported. Ctrl-C leaves whole results.
+    """
+    from yardwatch.runtime.config import load_site
+
+    site = load_site(config, sources or [], analyse_fps)
+    from yardwatch.pipeline import Pipeline
+
+    stop = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    pipeline = Pipeline(site, out, model, render, _announce)
+    pipeline.run(stop)
+
+    counts = pipeline.results.incidents
+    by_rule = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+    print(f"Incidents: {by_rule or 'none'}")
+    print(f"Report: {out / 'report.html'}")
+    for video in filter(Path.exists, pipeline.results.videos.values()):
+        print(f"Annotated video: {video}")
+    if any(not site.cameras[name].live for name in pipeline.unfinished):
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _announce(alert: "Alert") -> None:
+    from yardwatch.results.report import duration
+
+    incident = alert.data
+    if alert.change == "opened" and incident.mode != "trial":
+        offset_s = incident.offset_s
+        live_time = f"{incident.started_at.astimezone():%X}"
+        when = live_time if offset_s is None else duration(offset_s)
+        print(f"{incident.cameras[0]} {when} {incident.rule_name}: {incident.reason}", flush=True)
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="[default: the next free runs/demo-N]")
+    ] = None,
+) -> None:
+    """Run on OpenCV's sample video, which is fetched once."""
+    from yardwatch.demo.sample import SITE_FILE, sample_video
+
+    free = (path for n in itertools.count(1) if not (path := Path(f"runs/demo-{n}")).exists())
+    run(out or next(free), [str(sample_video())], SITE_FILE, render=True)
+
+
+def check(
+    config: Annotated[Path, typer.Argument(metavar="SITE_FILE")],
+    sources: Sources = None,
+    model: Model = DEFAULT_MODEL,
+) -> None:
+    """Check a site file and print each camera's rules.
+
+    Its recordings, password variables and model are checked too; no camera is contacted.
+    """
+    from yardwatch.runtime.config import load_site
+
+    site = load_site(config, sources or [])
+    from yardwatch.detection.stage import DetectionStage
+    from yardwatch.models.detector import Detector
+    from yardwatch.pipeline import open_sources
+
+    open_sources(site)
+    DetectionStage(site, Detector(model))
+    for name in site.cameras:
+        camera = site.camera(name)
+        print(f"{name}: {camera.shown_source}, analysed at up to {camera.analyse_fps:g} fps")
+        for rule in site.rules_of(name):
+            print(f"  {rule}")

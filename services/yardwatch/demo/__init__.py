@@ -1,0 +1,1 @@
+"""The sample video and site file of `yardwatch demo`."""

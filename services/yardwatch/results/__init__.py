@@ -1,0 +1,1 @@
+"""What `yardwatch run` writes into its folder."""

@@ -1,0 +1,91 @@
+"""The results folder of one run."""
+
+import contextlib
+import csv
+from collections import Counter
+from pathlib import Path
+
+from yardwatch.core.alerts import Alert
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Tracks
+from yardwatch.core.site import Site
+from yardwatch.results.coverage import Coverage
+from yardwatch.results.render import Renderer
+from yardwatch.results.report import write_report
+from yardwatch.results.tracks import TrackWriter
+from yardwatch.runtime.files import blaming
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class ResultsFolder:
+    """Takes messages as they pass. Closing it completes every file, however the run ended."""
+
+    def __init__(self, out: Path, site: Site, render: bool) -> None:
+        self._out, self._site, self._render = out, site, render
+        self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
+        ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
+        with blaming(out):
+            for path in (*(out / name for name in ours), *self.videos.values()):
+                if path.exists():
+                    raise InvalidInput(f"{path} already exists; choose another --out")
+            (out / "evidence").mkdir(parents=True)
+            (out / "tracks").mkdir()
+        self.coverage = {
+            name: Coverage(c.shown_source if c.live else Path(c.source).name, c.live)
+            for name, c in site.cameras.items()
+        }
+        self.incidents: Counter[str] = Counter()
+        self._files = contextlib.ExitStack()
+        self._files.callback(self._report)
+        self._alerts = self._files.enter_context(
+            (out / "alerts.jsonl").open("x", buffering=1, encoding="utf-8")
+        )
+        identities = (out / "identities.csv").open("x", buffering=1, encoding="utf-8", newline="")
+        self._identities = csv.writer(self._files.enter_context(identities), lineterminator="\n")
+        self._identities.writerow(["camera", "track_id", "identity"])
+        self._renderers: dict[str, Renderer] = {}
+        self._tracks = {
+            name: TrackWriter((out / "tracks" / f"{name}.txt").open("x", encoding="ascii"))
+            for name, camera in site.cameras.items()
+            if not camera.live
+        }
+        for writer in self._tracks.values():
+            self._files.callback(writer.close)
+
+    def add(self, message: Alert | Tracks | Identity | StreamEnd) -> None:
+        match message:
+            case Alert():
+                self._alerts.write(message.model_dump_json() + "\n")
+            case Tracks(stamp=stamp):
+                self.coverage[stamp.camera].add(stamp)
+                if stamp.camera in self._tracks:
+                    self._tracks[stamp.camera].add(message)
+            case Identity(camera=camera, name=name):
+                self.coverage[camera].people[message.headwear] += 1
+                self._identities.writerows(
+                    [_as_text(camera), track_id, _as_text(name)] for track_id in message.track_ids
+                )
+            case StreamEnd():
+                self.coverage[message.camera].end(message)
+
+    def draw(self, frame: Frame, assessment: Assessment | None) -> None:
+        """Add a frame to its camera's video, with the new assessment if it was analysed."""
+        if not self._render:
+            return
+        name = frame.stamp.camera
+        if name not in self._renderers:
+            self._renderers[name] = Renderer(self.videos[name], self._site, name, frame)
+            self._files.callback(self._renderers[name].close)
+        self._renderers[name].add(frame, assessment)
+
+    def close(self) -> None:
+        self._files.close()
+
+    def _report(self) -> None:
+        self.incidents = write_report(self._out, self._site, self.coverage)
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a camera's name as a formula."""
+    return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell
