@@ -15,7 +15,8 @@ from yardwatch.core.messages import Event, Tracks
 
 _NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
 _LEFT_AFTER_S = 1.0
-_REACH, _REACH_PER_S = 0.5, 0.12  # In body sizes, around the path that a hidden person was on.
+# In body sizes around the path that a hidden person was on, growing as a random walk does.
+_REACH, _REACH_GROWTH = 0.45, 0.4
 _MAX_SIZE_RATIO = 2.2
 _MAX_COLOUR_DIFFERENCE = 0.5
 _MAX_TRACK_IDS = 100
@@ -120,7 +121,7 @@ def _likelihoods(
     clothes = colours.difference(np.array([p.colours for p in hidden]), tracks.colours[new])
     # Two tracks that were seen side by side are one person only if they lay on top of each other.
     overlapped = last_s >= np.array([seen[row].first_s for row in new])
-    reach = np.where(overlapped, _REACH / 2, _REACH + _REACH_PER_S * gap_s)
+    reach = np.where(overlapped, _REACH / 2, _REACH + _REACH_GROWTH * np.sqrt(gap_s))
     alike = np.abs(np.log(new_size / old_size)) < np.log(_MAX_SIZE_RATIO)
     alike &= clothes < _MAX_COLOUR_DIFFERENCE
     return np.asarray(alike * (1 - distance / reach) * (1 - clothes))

@@ -90,7 +90,8 @@ def track(
     require_new(out)
     frames = read_detections(detections, fps)
     brs = Brs() if tracker is TrackerName.BRS else None
-    follower, ids = Tracker(TrackerConfig(strong_score=strong_score, brs=brs)), set()
+    follower = Tracker(TrackerConfig(strong_score=strong_score, brs=brs))
+    ids: set[int] = set()
     with replacing(out) as draft, draft.open("w", encoding="ascii") as file:
         for tracks in map(follower.update, frames):
             sure = tracks.only(tracks.confirmed)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from yardwatch.core.arrays import Boxes, Image
+from yardwatch.core.arrays import Boxes, Floats, Image
 
 Colours = NDArray[np.float32]  # (N, LENGTH) unit rows; a zero row means that nothing is known
 
@@ -32,12 +32,12 @@ def describe(rgb: Image, boxes: Boxes) -> Colours:
     return np.sqrt(counts / (len(_ACROSS) * len(_DOWN)), dtype=np.float32)
 
 
-def difference(a: Colours, b: Colours) -> NDArray[np.float32]:
+def difference(a: Colours, b: Colours) -> Floats:
     """(len(a), len(b)): 0 for the same or unknown clothes, 1 for no colour in common."""
-    return np.asarray(np.outer(a.any(1), b.any(1)) - a @ b.T)
+    return np.asarray(np.outer(a.any(1), b.any(1)) - a @ b.T, np.float64)
 
 
-def blended(old: Colours, new: Colours, shares: NDArray[np.floating]) -> Colours:
+def blended(old: Colours, new: Colours, shares: Floats) -> Colours:
     """Move each row of `old` towards `new` by its share."""
     mixed = old + shares[:, None].astype(np.float32) * (new - old)
     return np.asarray(mixed / (np.linalg.norm(mixed, axis=1, keepdims=True) + np.float32(1e-9)))

@@ -93,7 +93,7 @@ def _of_its_type(data: Any) -> Any:
         return RULE_TYPES[kind].model_validate({**data, "type": kind})
     if kind not in _UNAVAILABLE:
         raise mistake(f"unknown rule type {kind!r}; {hint(kind, RULE_TYPES)}", "type")
-    rule = Rule.model_validate({"type": kind, "enabled": data.get("enabled")})
+    rule = Rule.model_validate({"type": kind, "enabled": data.get("enabled", True)})
     if rule.enabled:
         raise mistake(f"this version cannot run {kind!r} rules; {hint('', RULE_TYPES)}", "type")
     return rule

@@ -36,8 +36,11 @@ class StrictModel(BaseModel):
     def _keys_are_known(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = {field.alias or name for name, field in cls.model_fields.items()}
-        for key in data:
+        known = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key, value in data.items():
             if key not in known:
                 raise mistake(f"unknown setting; {hint(str(key), known)}", key)
+            # An empty section is harmless. An empty `zone:` must not come to mean "everywhere".
+            if value is None and not isinstance(known[key].default, list | dict | BaseModel):
+                raise mistake("it has no value; give one, or remove it", key)
         return {key: value for key, value in data.items() if value is not None}

@@ -3,10 +3,10 @@
 import re
 from urllib.parse import quote, unquote
 
-# People paste passwords unencoded, so the password runs to the last @. Digits and a slash after
-# the colon are a port, and then that @ belongs to the path.
+# People paste passwords unencoded, so the password runs to the last @. The exception is a port and
+# then parameters, as in cam:554/user=me&password=p@ss.
 _URL = re.compile(
-    r"(?P<scheme>[^:/]*)://(?:(?P<user>[^:/]*)(?::(?!\d+/)(?P<password>.*))?@)?"
+    r"(?P<scheme>[^:/]*)://(?:(?P<user>[^:/]*)(?::(?!\d+/[^@]*=)(?P<password>.*))?@)?"
     r"(?P<host>[^/?#]*)(?P<path>.*)",
     re.DOTALL,
 )
@@ -31,7 +31,7 @@ def has_login(url: str) -> bool:
 
 def public(url: str) -> str:
     """The URL without its login, and without its parameters, where some cameras want the login."""
-    path = re.split(r"[?#;&]|[^/]*[=@]", _parts(url)["path"])[0]
+    path = re.split(r"[?#;&]|(?<=/)[^/?#;&]*=", _parts(url)["path"])[0]
     return f"{scheme(url)}://{host(url)}{path}"
 
 

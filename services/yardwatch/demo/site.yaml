@@ -3,7 +3,7 @@ site: demo
 zones:
   lawn:
     camera: vtest
-    polygon: [[0, 0.56], [0.3, 0.6], [0.55, 0.68], [0.75, 0.8], [0.9, 1], [0, 1]]
+    polygon: [[0, 0.47], [0.2, 0.51], [0.42, 0.61], [0.7, 0.76], [1, 0.96], [1, 1], [0, 1]]
 rules:
   - {name: on-the-lawn, type: intrusion, zone: lawn}
   - {type: no_helmet}

@@ -1,5 +1,6 @@
 """Opens a recording or a stream with PyAV and gives upright pictures."""
 
+import functools
 import os
 import threading
 from collections.abc import Iterator
@@ -25,7 +26,12 @@ _STREAM_OPTIONS = {
 }
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would play a text file as ANSI art.
 _MAX_ERRORS_IN_A_ROW = 300
-_scalers = threading.local()
+
+
+@functools.lru_cache(maxsize=512)
+def _scaler(*_job: object) -> VideoReformatter:
+    """Setting up a scaler costs more than using it, so one is kept for each thread and size."""
+    return VideoReformatter()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +52,8 @@ class Picture:
     def rgb(self, size_wh: tuple[int, int]) -> Image:
         """Scale and convert in one pass."""
         width, height = self._turned(size_wh)
-        # Setting up a scaler costs more than using it, so each thread keeps one for each job.
-        scalers = vars(_scalers)
-        job = (self._frame.width, self._frame.height, width, height)
-        if job not in scalers:
-            scalers[job] = VideoReformatter()
-        frame = scalers[job].reformat(
+        scaler = _scaler(threading.get_ident(), self._frame.width, self._frame.height, size_wh)
+        frame = scaler.reformat(
             self._frame, width, height, "rgb24", interpolation="AREA", threads=1
         )
         return np.ascontiguousarray(np.rot90(frame.to_ndarray(), self._quarter_turns), np.uint8)

@@ -32,12 +32,11 @@ class Timeline:
             step_s = timestamp_s + self._shift_s - self._now_s
             doubted_s, self._jumped_to_s = self._jumped_to_s, None
             if -_REORDER_S < step_s <= self._longest_step_s:
-                self.step_s += 0.1 * (max(step_s, _SMALLEST_STEP_S) - self.step_s) * (step_s > 0)
-                return step_s if step_s > 0 else self.step_s / 2
+                return step_s if step_s > _SMALLEST_STEP_S else self.step_s
             if doubted_s is None or timestamp_s <= doubted_s:
                 self._jumped_to_s = timestamp_s
                 return self.step_s
-            if 0 < step_s <= self._max_gap_s:
+            if _SMALLEST_STEP_S < step_s <= self._max_gap_s:
                 return step_s
         self._shift_s = self._now_s + self.step_s - timestamp_s
         return self.step_s

@@ -85,7 +85,8 @@ class Detector:
             rows = np.argsort(-best)[: min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))]
             if len(rows):
                 group, best = candidates.boxes[rows], best[rows]
-                kept = np.asarray(cv2.dnn.NMSBoxes(to_ltwh(group), best, 0, same_iou))[:MAX_OBJECTS]  # type: ignore[call-overload]
+                ltwh, order = to_ltwh(group).tolist(), best.tolist()
+                kept = list(cv2.dnn.NMSBoxes(ltwh, order, 0, same_iou)[:MAX_OBJECTS])
                 overlap = iou(group[kept], group)
                 votes = (overlap > _VOTING_IOU) * (overlap * best) ** 2
                 boxes.append(votes @ group / votes.sum(1, keepdims=True))

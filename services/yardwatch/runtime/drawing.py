@@ -7,7 +7,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Floats, Image
 from yardwatch.core.rules import LineCrossing, Rule, ZoneRule
-from yardwatch.core.site import Site
+from yardwatch.core.site import Point, Site
 
 Colour = tuple[int, int, int]
 RED, AMBER, GREEN, GREY, BLUE = (
@@ -41,7 +41,7 @@ def draw_box(rgb: Image, box: Floats, text: str, colour: Colour) -> None:
 
 def draw_places(rgb: Image, site: Site, camera: str, rules: Iterable[Rule]) -> None:
     """Outline the zones and lines that these rules use on this camera."""
-    outlines = {}
+    outlines: dict[tuple[str, str], list[Point]] = {}
     for rule in rules:
         if isinstance(rule, ZoneRule):
             zones = site.zones_of(camera, [rule.zone, *rule.exclude_zones])
@@ -51,4 +51,5 @@ def draw_places(rgb: Image, site: Site, camera: str, rules: Iterable[Rule]) -> N
     for (_, name), fractions in outlines.items():
         points = (np.array(fractions) * rgb.shape[1::-1]).round().astype(np.int32)
         cv2.polylines(rgb, [points], True, BLUE, _stroke(rgb) + 1, cv2.LINE_AA)
-        draw_label(rgb, name, *points[points[:, 1].argmax()].tolist(), BLUE)
+        left, bottom = points[points[:, 1].argmax()].tolist()
+        draw_label(rgb, name, left, bottom, BLUE)

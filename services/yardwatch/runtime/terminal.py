@@ -1,6 +1,8 @@
 """Logs and progress, both on standard error."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import structlog
@@ -22,14 +24,19 @@ def configure_logs() -> None:
     )
 
 
-def progress_bars() -> Progress:
-    console = Console(stderr=True)
-    return Progress(
+@contextlib.contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars that stay once the work is done, and give way to the message if it fails."""
+    bars = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
-        console=console,
+        console=Console(stderr=True),
+        transient=True,
         refresh_per_second=2,
         redirect_stdout=sys.stdout.isatty(),
     )
+    with bars.live:
+        yield bars
+    bars.console.print(bars)

@@ -41,7 +41,7 @@ def load_yaml(path: Path, model: type[Model], adjust: Callable[[Any], Any] = lam
         if root is None:
             raise InvalidInput(f"{path}: the file is empty")
         _check_structure(root)
-        data = loader.construct_document(root)  # type: ignore[no-untyped-call]
+        data = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         # PyYAML's own text quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1

@@ -17,6 +17,7 @@ _ROW = np.dtype(
         ("state", np.float64, (5, 4)),
         ("size_wh", np.float64, 2),  # After the last update.
         ("colours", np.float32, colours.LENGTH),
+        ("score", np.float64),
         ("id", np.int64),
         ("born_s", np.float64),
         ("seen_s", np.float64),
@@ -73,11 +74,12 @@ class Tracker:
         measured = to_cxcywh(boxes)
         differences = colours.difference(rows["colours"], looks) if looks.any() else None
         tracks, matched = config.association.match(
-            config.association.fits(rows["state"], measured, differences),
-            rows["confirmed"],
+            rows,
             before_s - rows["seen_s"],
+            measured,
             scores,
             scores >= config.strong_score,
+            differences,
         )
         if differences is not None:
             dt_s = now_s - rows["seen_s"][tracks]
@@ -91,7 +93,7 @@ class Tracker:
         if len(born):
             tracks = np.concatenate([tracks, len(rows) + np.arange(len(born))])
             matched = np.concatenate([matched, born])
-            self._start(measured[born], looks[born], now_s, confirmed=is_first)
+            self._start(measured[born], scores[born], looks[born], now_s, confirmed=is_first)
         seen, state = self._rows, self._rows["state"][tracks]
         return Tracks(
             detections.stamp,
@@ -128,7 +130,7 @@ class Tracker:
             )
         rows["state"][tracks] = state
         rows["size_wh"][tracks] = state[:, VALUE, 2:]
-        rows["seen_s"][tracks] = now_s
+        rows["seen_s"][tracks], rows["score"][tracks] = now_s, scores
         rows["confirmed"][tracks] |= now_s - rows["born_s"][tracks] >= config.confirm_s
 
     def _newcomers(self, boxes: Floats, scores: Floats, matched: Indices) -> Indices:
@@ -142,11 +144,16 @@ class Tracker:
         return born
 
     def _start(
-        self, measured: Floats, looks: colours.Colours, now_s: float, confirmed: bool
+        self,
+        measured: Floats,
+        scores: Floats,
+        looks: colours.Colours,
+        now_s: float,
+        confirmed: bool,
     ) -> None:
         new = np.zeros(len(measured), _ROW)
         new["state"], new["size_wh"] = self._config.kalman.start(measured), measured[:, 2:]
-        new["colours"], new["confirmed"] = looks, confirmed
+        new["colours"], new["score"], new["confirmed"] = looks, scores, confirmed
         new["id"] = self._next_id + np.arange(len(new))
         new["born_s"] = new["seen_s"] = now_s
         self._next_id += len(new)

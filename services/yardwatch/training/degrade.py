@@ -46,6 +46,6 @@ def degrade(rgb: Image, random: Generator) -> Image:
         noise = random.integers(0, random.integers(4, 24), rgb.shape, np.uint8)
         cv2.add(rgb, noise, rgb)
     if random.random() < 0.2:
-        _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, random.integers(25, 80)])
+        _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(random.uniform(25, 80))])
         return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
     return rgb

@@ -80,4 +80,4 @@ def _coco(rows: list[dict[str, Any]], images: int, categories: list[int]) -> COC
         "annotations": [{**row, "id": number} for number, row in enumerate(rows, 1)],
     }
     coco.createIndex()
-    return coco  # type: ignore[no-any-return]
+    return coco

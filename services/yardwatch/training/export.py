@@ -67,12 +67,13 @@ def quantised(model: onnx.ModelProto, samples: Iterable[NDArray[np.uint8]]) -> o
         if node and node.op_type not in ("Conv", "Shape") and node.name not in decoding:
             decoding.add(node.name)
             pending += node.input
-    return nncf.quantize(
+    result: onnx.ModelProto = nncf.quantize(
         model,
         nncf.Dataset([{"rgb": rgb[None]} for rgb in samples]),
         preset=nncf.QuantizationPreset.MIXED,
         ignored_scope=nncf.IgnoredScope(names=sorted(decoding), validate=False),
     )
+    return result
 
 
 def export(work: Path, out: Path, data_dir: Path | None) -> None:

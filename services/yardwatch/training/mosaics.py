@@ -27,7 +27,7 @@ _OTHER_HEIGHTS_PX = (16, 240)
 _STORED_SIDE = 640
 
 
-@functools.lru_cache(maxsize=16_000)  # Decoding would cost a third of a step; this holds ~8 GB.
+@functools.lru_cache(maxsize=40_000)  # Decoding would cost as much as training; about 12 GB.
 def _pixels(path: Path, halvings: int) -> Image:
     if halvings:
         return np.asarray(cv2.pyrDown(_pixels(path, halvings - 1)), np.uint8)

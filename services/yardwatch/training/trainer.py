@@ -1,15 +1,21 @@
 """The training loop: a time budget, weight averaging, and checkpoints that it resumes from."""
 
+import copy
+import threading
 import time
-from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import numpy as np
 import structlog
 import torch
 from timm.optim.muon import Muon
 from timm.utils.model_ema import ModelEmaV3
 from torch.utils.data import DataLoader
 
+from yardwatch.core.errors import InvalidInput
+from yardwatch.models.engine import usable_cores
 from yardwatch.runtime.files import replacing
 from yardwatch.training.loss import LOSS_WEIGHTS, Targets, detection_loss
 from yardwatch.training.mosaics import Mosaics
@@ -21,6 +27,7 @@ from yardwatch.training.tensors import mixed_precision
 CHECKPOINT = "checkpoint.pt"
 _CHECKPOINT_EVERY_S = 60
 _WARMUP_STEPS = 100
+_MAX_WORKERS = 4  # Each one makes the others' gradients a step staler.
 _DECAY_SHARE = 0.7
 _BACKBONE_RATE = 0.4  # Relative to the rest: it starts out trained.
 log = structlog.get_logger()
@@ -39,7 +46,7 @@ def _optimiser(network: DetectorNetwork) -> torch.optim.Optimizer:
             dense = weights.ndim == 4 and weights.shape[1] > 1
             dense &= not name.endswith(("classes.weight", "sides.weight"))
             groups.setdefault((name.startswith("backbone"), dense), []).append(weights)
-    return Muon(
+    optimiser: torch.optim.Optimizer = Muon(
         [
             {
                 "params": weights,
@@ -52,53 +59,102 @@ def _optimiser(network: DetectorNetwork) -> torch.optim.Optimizer:
         nesterov=True,
         adjust_lr_fn="match_rms_adamw",
     )
+    return optimiser
+
+
+class _Run:
+    """The state of one training run, shared by its workers.
+
+    Each worker takes gradients on a copy of the network and applies them to the original in turn.
+    On a CPU, one such worker for each core is much faster than sharing out each small layer.
+    """
+
+    def __init__(self, recipe: Recipe, path: Path, budget_s: float, pretrained: bool) -> None:
+        self._recipe, self._path, self._budget_s = recipe, path, budget_s
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network = DetectorNetwork(len(recipe.classes), pretrained and not path.exists())
+        self._network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._average = ModelEmaV3(self._network, 0.998, use_warmup=True)
+        self._optimiser = _optimiser(self._network)
+        self._parts = {
+            "network": self._network,
+            "average": self._average.module,
+            "optimiser": self._optimiser,
+        }
+        self.step, self._spent_s = 0, 0.0
+        if path.exists():
+            saved = torch.load(path, self.device)
+            if saved["recipe"]["classes"] != recipe.classes:
+                raise InvalidInput(f"{path} was trained for other classes; choose another --out")
+            for name, part in self._parts.items():
+                part.load_state_dict(saved[name])
+            self.step, self._spent_s = saved["step"], saved["spent_s"]
+        self._saved_at_s, self._started = self._spent_s, time.monotonic() - self._spent_s
+        self._losses: list[list[float]] = []
+        self._turn = threading.Lock()
+        self.stop = threading.Event()
+
+    def work(self, batches: Iterator[tuple[torch.Tensor, Targets]]) -> None:
+        torch.set_num_threads(1)
+        with self._turn:
+            own = copy.deepcopy(self._network)
+        while self._spent_s < self._budget_s and not self.stop.is_set():
+            with self._turn:
+                rgb, targets = next(batches)
+                _copy(self._network.parameters(), own.parameters())
+            with mixed_precision(self.device):
+                predicted = own(rgb.to(self.device).permute(0, 3, 1, 2))
+            losses = detection_loss(predicted, Targets(*(part.to(self.device) for part in targets)))
+            torch.autograd.backward([LOSS_WEIGHTS[name] * losses[name] for name in losses])
+            torch.nn.utils.clip_grad_norm_(own.parameters(), 10.0, error_if_nonfinite=True)
+            with self._turn:
+                self._losses.append([losses[name].item() for name in LOSS_WEIGHTS])
+                self._apply(own)
+
+    def _apply(self, own: DetectorNetwork) -> None:
+        for original, weights in zip(self._network.parameters(), own.parameters(), strict=True):
+            original.grad, weights.grad = weights.grad, None
+        _copy(own.buffers(), self._network.buffers())
+        factor = learning_rate_factor(self.step, self._spent_s / self._budget_s)
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._recipe.learning_rate * group["rate"] * factor
+        self._optimiser.step()
+        self.step += 1
+        self._average.update(self._network, self.step)
+        self._spent_s = time.monotonic() - self._started
+        if self._spent_s - self._saved_at_s >= _CHECKPOINT_EVERY_S:
+            self.save()
+
+    def save(self) -> None:
+        if not self._losses:
+            return
+        state = {name: part.state_dict() for name, part in self._parts.items()}
+        state |= {"step": self.step, "spent_s": self._spent_s, "recipe": self._recipe.model_dump()}
+        with replacing(self._path) as draft:
+            torch.save(state, draft)
+        means = dict(zip(LOSS_WEIGHTS, np.mean(self._losses, 0).round(4).tolist(), strict=True))
+        mosaics = self.step * self._recipe.batch
+        log.info("trained", minutes=round(self._spent_s / 60, 1), mosaics=mosaics, **means)
+        self._saved_at_s, self._losses = self._spent_s, []
+
+
+@torch.no_grad()
+def _copy(sources: Iterable[torch.Tensor], targets: Iterable[torch.Tensor]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target.copy_(source)
 
 
 def train(recipe: Recipe, data_dir: Path, work: Path, minutes: float, pretrained: bool) -> Path:
     """Train until `minutes` are spent, earlier runs in `work` included; give the checkpoint."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     pictures, odds = load_pictures(recipe, data_dir, work)
-    path = work / CHECKPOINT
-    network = DetectorNetwork(len(recipe.classes), pretrained and not path.exists())
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average = ModelEmaV3(
-        DetectorNetwork(len(recipe.classes)), 0.998, use_warmup=True, device=device
-    )
-    optimiser = _optimiser(network)
-    parts = {"network": network, "average": average.module, "optimiser": optimiser}
-    step, spent_s = 0, 0.0
-    if path.exists():
-        saved = torch.load(path, device)
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-        step, spent_s = saved["step"], saved["spent_s"]
-
-    batches = iter(DataLoader(Mosaics(recipe, pictures, odds, step), None, num_workers=1))
-    started = time.monotonic() - spent_s
-    while spent_s < minutes * 60:
-        sums: Counter[str] = Counter()
-        first_step, until_s = step, min(spent_s + _CHECKPOINT_EVERY_S, minutes * 60)
-        while spent_s < until_s:
-            factor = learning_rate_factor(step, spent_s / (minutes * 60))
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * group["rate"] * factor
-            rgb, targets = next(batches)
-            with mixed_precision(device):
-                predicted = network(rgb.to(device).permute(0, 3, 1, 2))
-            losses = detection_loss(predicted, Targets(*(part.to(device) for part in targets)))
-            torch.stack([LOSS_WEIGHTS[name] * losses[name] for name in losses]).sum().backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0, error_if_nonfinite=True)
-            optimiser.step()
-            optimiser.zero_grad()
-            step += 1
-            average.update(network, step)
-            sums.update({name: loss.item() for name, loss in losses.items()})
-            spent_s = time.monotonic() - started
-        state = {name: part.state_dict() for name, part in parts.items()}
-        with replacing(path) as draft:
-            torch.save(
-                {**state, "step": step, "spent_s": spent_s, "recipe": recipe.model_dump()}, draft
-            )
-        means = {name: round(total / (step - first_step), 4) for name, total in sums.items()}
-        log.info("trained", minutes=round(spent_s / 60, 1), mosaics=step * recipe.batch, **means)
-    return path
+    run = _Run(recipe, work / CHECKPOINT, minutes * 60, pretrained)
+    batches = iter(DataLoader(Mosaics(recipe, pictures, odds, run.step), None, num_workers=1))
+    workers = min(usable_cores(), _MAX_WORKERS) if run.device.type == "cpu" else 1
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for worker in as_completed([pool.submit(run.work, batches) for _ in range(workers)]):
+                worker.result()
+        finally:
+            run.stop.set()
+    run.save()
+    return work / CHECKPOINT

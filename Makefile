@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The locks are complete, so pip resolves nothing. That also keeps out OpenVINO's telemetry package.
+INSTALL := $(BIN)/python -m pip install --quiet --no-deps
+LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header \
+	--no-annotate --no-emit-package openvino-telemetry
+
+.PHONY: demo install test lint lock
+
+demo: install
+	$(BIN)/yardwatch demo
+
+install: .venv/.runtime
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# After changing the dependencies in pyproject.toml. Needs uv.
+lock:
+	$(LOCK) --extra training --group dev --output-file requirements/dev.txt
+	$(LOCK) --constraint requirements/dev.txt --output-file requirements/runtime.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: requirements/runtime.txt pyproject.toml | $(BIN)/python
+	$(INSTALL) --requirement $< --editable .
+	touch $@
+
+.venv/.dev: requirements/dev.txt .venv/.runtime
+	$(INSTALL) --no-compile --requirement $<
+	touch $@

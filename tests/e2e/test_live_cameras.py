@@ -1,0 +1,113 @@
+import contextlib
+import os
+import signal
+import socket
+import threading
+from urllib.parse import quote
+
+import pytest
+
+from commands import read_alerts, start, wait_for
+from rtsp import PASSWORD, free_port, publishing, rtsp_server
+from videos import read_video
+from yardwatch.core.messages import StreamEnd
+from yardwatch.core.site import Camera
+from yardwatch.ingest.live import LiveCamera, Patience
+
+
+@pytest.fixture
+def address(mediamtx, tmp_path):
+    with rtsp_server(mediamtx, tmp_path) as address:
+        yield address
+
+
+def test_a_camera_that_dies_and_returns_beside_one_with_a_wrong_password(
+    address, walkers, tmp_path
+):
+    (tmp_path / "site.yaml").write_text(
+        f"""
+camera_defaults: {{username: cam, password_env: CAMERA_PASSWORD, analyse_fps: 5}}
+cameras:
+  gate: {{source: "rtsp://{address}/gate"}}
+  deck: {{source: "rtsp://cam:wr#ng@pass@{address}/gate"}}
+rules:
+  - {{type: intrusion}}
+  - {{type: camera_fault, cameras: gate, min_duration_s: 2}}
+  - {{type: camera_fault, cameras: deck, min_duration_s: 6}}
+"""
+    )
+    out = tmp_path / "out"
+
+    def seen(rule, camera="gate", **wanted):
+        return [
+            data
+            for data in (alert["data"] for alert in read_alerts(out))
+            if (data["rule"], data["cameras"]) == (rule, [camera])
+            and wanted.items() <= data.items()
+        ]
+
+    environment = {**os.environ, "CAMERA_PASSWORD": PASSWORD}
+    process = start(
+        "run", "--config", "site.yaml", "--render", "--out", out, cwd=tmp_path, env=environment
+    )
+    try:
+        with publishing(walkers, address, "gate"):
+            wait_for(lambda: seen("intrusion"))
+            faults = len(seen("camera_fault", revision=1))
+        wait_for(lambda: seen("intrusion", close_reason="source_lost"))
+        wait_for(lambda: len(seen("camera_fault", revision=1)) > faults)
+        before = len(seen("intrusion", revision=1))
+        with publishing(walkers, address, "gate"):
+            wait_for(lambda: len(seen("intrusion", revision=1)) > before)
+            wait_for(lambda: seen("camera_fault", "deck"))
+            process.send_signal(signal.SIGINT)
+            printed = "".join(process.communicate(timeout=60))
+    finally:
+        process.kill()
+    assert process.returncode == 0, printed
+    assert len(seen("camera_fault", close_reason="cleared")) == faults + 1
+    assert "401" in seen("camera_fault", "deck")[0]["reason"]
+    assert seen("intrusion")[0]["offset_s"] is None
+    assert len(read_video(out / "gate.mp4")) >= 10
+    written = printed + (out / "alerts.jsonl").read_text() + (out / "report.html").read_text()
+    for password in (PASSWORD, "wr#ng@pass"):
+        assert password not in written
+        assert quote(password, safe="") not in written
+
+
+@contextlib.contextmanager
+def watching(url, silence_s=0.5):
+    ends, stop = [], threading.Event()
+    camera = LiveCamera("gate", Camera(source=url), Patience(silence_s, 0.001, 0.002, 0.05))
+
+    def emit(message):
+        if isinstance(message, StreamEnd):
+            ends.append(message)
+
+    thread = threading.Thread(target=camera.read, args=(emit, stop))
+    thread.start()
+    try:
+        yield ends
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_server_that_accepts_and_says_nothing_is_given_up_on_and_tried_again():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        watching(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/a") as ends,
+    ):
+        wait_for(lambda: len(ends) >= 2)
+    assert (ends[0].ending, ends[0].problem) == ("source_lost", "no picture for 0.5 s")
+
+
+def test_failing_to_connect_again_and_again_leaks_nothing():
+    def held():
+        return threading.active_count() + len(os.listdir("/dev/fd"))
+
+    before = held()
+    with watching(f"rtsp://127.0.0.1:{free_port()}/a", silence_s=30) as ends:
+        wait_for(lambda: len(ends) >= 1000)
+        assert held() <= before + 4
+    assert "refused" in ends[0].problem

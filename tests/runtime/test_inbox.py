@@ -1,0 +1,63 @@
+import threading
+
+import pytest
+
+from yardwatch.core.messages import Ending, Frame, Stamp, StreamEnd
+from yardwatch.runtime.feed import Feed
+from yardwatch.runtime.inbox import Inbox
+
+
+def frame(camera, number, inspect=False):
+    return Frame(Stamp(camera, number, number, None, (32, 32)), None, None, inspect)
+
+
+def test_a_live_backlog_sheds_its_oldest_frames_fairly_and_counts_them():
+    inbox = Inbox()
+    for number in range(60):
+        inbox.put("busy", frame("busy", number, inspect=number == 0), live=True)
+    inbox.put("quiet", frame("quiet", 0), live=True)
+    taken = [inbox.take() for _ in range(4)]
+    assert [(f.stamp.camera, f.stamp.number) for f in taken] == [
+        ("busy", 57),
+        ("quiet", 0),
+        ("busy", 58),
+        ("busy", 59),
+    ]
+    assert inbox.shed == {"busy": 57}
+    assert taken[0].inspect  # The shed frame's inspection is not lost.
+
+
+def test_the_end_of_a_stream_is_never_shed():
+    inbox, end = Inbox(), StreamEnd("gate", 0, Ending.SOURCE_LOST)
+    for message in (end, *(frame("gate", number) for number in range(9))):
+        inbox.put("gate", message, live=True)
+    assert inbox.take() == end
+
+
+class Counting:
+    live = False
+
+    def __init__(self, name, count):
+        self.name, self.count = name, count
+
+    def read(self, emit, stop):
+        for number in range(self.count):
+            emit(frame(self.name, number))
+        if not self.count:
+            raise RuntimeError("a bug")
+
+
+def test_recordings_lose_no_frame_and_keep_their_order():
+    feed = Feed({name: Counting(name, 500) for name in "abc"}, None, workers=2)
+    items = feed.items(threading.Event())
+    stamps = [next(items)[0].stamp for _ in range(1500)]
+    feed.close()
+    for name in "abc":
+        assert [stamp.number for stamp in stamps if stamp.camera == name] == list(range(500))
+
+
+def test_a_failure_in_a_cameras_thread_reaches_the_caller():
+    feed = Feed({"a": Counting("a", 0)}, None, workers=1)
+    with pytest.raises(RuntimeError, match="a bug"):
+        next(feed.items(threading.Event()))
+    feed.close()

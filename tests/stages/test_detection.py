@@ -1,0 +1,92 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from scenes import site
+from videos import read_video
+from yardwatch.core.boxes import iou
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.messages import Frame, Stamp
+from yardwatch.detection.stage import DetectionStage
+from yardwatch.models.detector import Detector, Objects, resized
+from yardwatch.models.sizes import input_size
+
+# The three people on the sample's first frame, model-labelled.
+PEOPLE = np.array([[252, 219, 284, 307], [500, 157, 530, 228], [642, 241, 684, 321]], float)
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector("people")
+
+
+@pytest.fixture(scope="module")
+def picture(sample):
+    return read_video(sample, 0, 1)[0]
+
+
+def detect(detector, rgb, inspect, long_px=640, **defaults):
+    size_wh = rgb.shape[1::-1]
+    small = resized(rgb, input_size(size_wh, long_px))
+    frame = Frame(Stamp("gate", 1, 0, 0, size_wh), lambda wh: resized(rgb, wh), small, inspect)
+    stage = DetectionStage(site({"type": "no_helmet"}, camera_defaults=defaults), detector)
+    found = stage.process(frame)
+    sure = found.scores >= stage.person_threshold
+    return found.boxes[sure], found.helmets[sure]
+
+
+def test_the_bundled_model_finds_the_people_and_nothing_else(detector, picture):
+    boxes, _ = detect(detector, picture, False)
+    assert len(boxes) == 3
+    assert (iou(PEOPLE, boxes).max(1) > 0.6).all()
+
+
+def test_heads_of_ten_pixels_are_unknown(detector, picture):
+    boxes, helmets = detect(detector, resized(picture, (512, 384)), True)
+    assert len(boxes) >= 2
+    assert not helmets.any()
+
+
+def test_heads_too_small_for_the_detector_are_judged_from_the_source(detector, picture):
+    large = cv2.resize(picture, None, fx=2.5, fy=2.5, interpolation=cv2.INTER_CUBIC)
+    assert not detect(detector, large, inspect=False)[1].any()
+    helmets = detect(detector, large, inspect=True)[1]
+    assert (helmets < 0).sum() >= 2
+    assert (helmets <= 0).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (9, 4000), (480, 640)])
+def test_a_blank_picture_of_any_shape_shows_nothing(detector, shape):
+    assert len(detector.on_image(np.full((*shape, 3), 90, np.uint8), 0.3).boxes) == 0
+
+
+def test_a_head_is_a_helmet_or_bare_but_never_both(detector):
+    boxes = np.array([[0, 0, 20, 20], [1, 0, 21, 20], [0, 0, 20, 22]], float)
+    scores = np.array([[0, 0.8, 0.1], [0, 0.2, 0.5], [0.6, 0, 0]])
+    assert sorted(detector.distinct(Objects(boxes, scores), 0.3).classes) == [0, 1]
+
+
+def copy_model(detector, tmp_path, **manifest):
+    (tmp_path / "own.json").write_text(json.dumps(manifest))
+    return str(shutil.copy(detector.path, tmp_path / "own.onnx"))
+
+
+def test_a_manifest_that_does_not_match_its_model_is_refused(detector, tmp_path):
+    with pytest.raises(InvalidInput, match="manifest's 1 classes"):
+        Detector(copy_model(detector, tmp_path, classes=["person"]))
+
+
+def test_a_model_without_a_class_that_the_rules_need_is_refused(detector, tmp_path):
+    own = Detector(copy_model(detector, tmp_path, classes=["person", "cat", "dog"]))
+    with pytest.raises(InvalidInput, match="need the class 'helmet'"):
+        DetectionStage(site({"type": "no_helmet"}), own)
+
+
+def test_a_file_that_is_no_model_is_refused(detector, tmp_path):
+    path = copy_model(detector, tmp_path, classes=["person"])
+    (tmp_path / "own.onnx").write_text("weights")
+    with pytest.raises(InvalidInput, match="not an ONNX model"):
+        Detector(path)

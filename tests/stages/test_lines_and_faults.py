@@ -1,0 +1,69 @@
+import pytest
+
+from scenes import START_S, Walker, alerts_from, detections, incidents, play, site
+from yardwatch.core.messages import Ending, StreamEnd, Tick
+
+BROW = {"brow": {"camera": "gate", "points": [[0.3, 0.5], [0.7, 0.5]], "inside": [0.5, 0.9]}}
+DOWN, UP = [(0, 500, 200), (4, 500, 400)], [(0, 500, 400), (4, 500, 200)]
+
+
+def crossings(walker, direction="both", seconds=4, **options):
+    settings = site({"type": "line_crossing", "line": "brow", "direction": direction}, lines=BROW)
+    return incidents(play(settings, [walker], seconds, **options))
+
+
+@pytest.mark.parametrize(
+    ("path", "direction", "count"),
+    [(DOWN, "in", 1), (DOWN, "out", 0), (UP, "out", 1), (UP, "in", 0), (UP, "both", 1)],
+)
+def test_only_the_named_direction_counts(path, direction, count):
+    assert len(crossings(Walker(path), direction)) == count
+
+
+def test_walking_round_the_end_is_no_crossing():
+    assert crossings(Walker([(0, 800, 200), (4, 800, 400)])) == []
+
+
+def test_standing_on_the_line_is_no_crossing():
+    assert crossings(Walker([(0, 500, 300), (60, 500, 300)]), seconds=60, jitter=2) == []
+
+
+def test_a_crossing_made_while_hidden_counts():
+    (incident,) = crossings(Walker([(0, 500, 200), (8, 500, 400)], hidden=[(2.5, 5.5)]), seconds=8)
+    assert (incident.line, incident.track_ids) == ("brow", [1, 2])
+
+
+def silence(camera, start, stop):
+    lost = StreamEnd(camera, START_S + start, Ending.SOURCE_LOST, "the stream ended")
+    return [lost, *(Tick(camera, START_S + second) for second in range(start + 1, stop))]
+
+
+def test_a_dead_camera_is_one_incident_until_it_returns():
+    alerts = alerts_from(site(), [detections([], 0), *silence("gate", 1, 90), detections([], 90)])
+    assert [(alert.change, alert.data.rule) for alert in alerts] == [
+        ("opened", "camera_fault"),
+        ("closed", "camera_fault"),
+    ]
+    assert alerts[0].data.reason == "No frames for 15 s: the stream ended."
+
+
+def test_a_quick_reconnection_is_no_incident():
+    assert (
+        alerts_from(site(), [*silence("gate", 0, 9), detections([], 9), *silence("gate", 10, 19)])
+        == []
+    )
+
+
+def test_cameras_that_fail_together_are_one_incident_and_a_later_failure_is_another():
+    outages = silence("gate", 0, 200) + silence("deck", 2, 200) + silence("hold", 100, 200)
+    settings = site(cameras=("gate", "deck", "hold"))
+    messages = [*sorted(outages, key=lambda message: message.time_s), detections([], 200)]
+    found = incidents(alerts_from(settings, messages))
+    assert [incident.cameras for incident in found] == [["gate", "deck"], ["hold"]]
+    assert found[0].ended_at is None  # The deck is still dark.
+
+
+def test_camera_fault_can_be_switched_off():
+    assert (
+        alerts_from(site({"type": "camera_fault", "enabled": False}), silence("gate", 0, 90)) == []
+    )

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scenes import Walker, detections, frames
+from yardwatch.core.boxes import sizes_wh
+from yardwatch.tracking.brs import Brs
+from yardwatch.tracking.kalman import Kalman
+from yardwatch.tracking.stage import TrackingStage
+from yardwatch.tracking.tracker import Tracker, TrackerConfig
+
+
+def follow(messages, **config):
+    tracker = Tracker(TrackerConfig(**config))
+    return [tracks.only(tracks.confirmed) for tracks in map(tracker.update, messages)]
+
+
+def ids(history):
+    return {track_id for tracks in history for track_id in tracks.ids.tolist()}
+
+
+@pytest.mark.parametrize("fps", [3, 10, 30])
+def test_a_walker_keeps_their_id_behind_a_pillar(fps):
+    walker = Walker([(0, 100, 300), (8, 700, 300)], hidden=[(3, 4.2)])
+    assert ids(follow(frames([walker], 8, fps, jitter=1))) == {1}
+
+
+def test_a_runner_who_moves_more_than_a_box_width_between_frames_has_one_id():
+    runner = Walker([(0, 50, 300), (3, 950, 300)])  # 60 pixels a frame; the box is 40 wide.
+    history = follow(frames([runner], 3, fps=5))
+    assert ids(history) == {1}
+    assert all(len(tracks.ids) == 1 for tracks in history)
+
+
+def test_uneven_frame_times_give_the_true_speed():
+    walker = Walker([(0, 100, 300), (10, 900, 300)])
+    times_s = np.cumsum(np.random.default_rng(0).choice([0.03, 0.1, 0.4], 30))
+    history = follow(detections([walker], time_s) for time_s in times_s)
+    assert ids(history) == {1}
+    assert history[-1].velocities_xy[0] == pytest.approx([80, 0], abs=2)
+
+
+def test_people_who_pass_each_other_keep_their_ids():
+    east, west = Walker([(0, 200, 300), (6, 800, 300)]), Walker([(0, 800, 305), (6, 200, 305)])
+    last = follow(frames([east, west], 6, jitter=1))[-1]
+    assert last.ids[last.boxes[:, 0].argsort()].tolist() == [2, 1]
+
+
+def test_someone_who_appears_on_the_spot_much_later_is_a_new_track():
+    still = Walker([(0, 300, 300), (100, 300, 300)])
+    assert ids(follow(detections([still], t) for t in (0, 0.1, 0.2, 60, 60.1, 60.2))) == {1, 2}
+
+
+def test_weak_detections_continue_a_track_but_start_none():
+    weak = Walker([(0, 300, 300), (5, 400, 300)], score=0.3)
+    assert ids(follow(frames([weak], 5))) == set()
+    history = follow([detections([replace(weak, score=0.9)], -0.0), *list(frames([weak], 5))[1:]])
+    assert all(tracks.ids.tolist() == [1] for tracks in history)
+
+
+def test_a_box_seen_once_is_never_confirmed():
+    assert ids(follow(frames([Walker([(1, 300, 300), (1.05, 300, 300)])], 3))) == set()
+
+
+@pytest.mark.parametrize("bad", [[np.nan] * 4, [5, 5, 50, 5], [0, 0, np.inf, 9], [50, 50, 5, 5]])
+def test_a_broken_box_loses_only_itself(bad):
+    messages = list(frames([Walker([(0, x, 300), (2, x, 300)]) for x in (200, 600)], 2))
+    messages[5].boxes[0] = bad
+    history = follow(messages)
+    assert history[5].ids.tolist() == [2]
+    assert ids(history) == {1, 2}
+    assert all(np.isfinite(tracks.boxes).all() for tracks in history)
+
+
+def test_brs_steadies_the_size_of_a_noisy_box():
+    def jitter(**config):
+        history = follow(frames([Walker([(0, 200, 300), (9, 700, 300)])], 9, 30, 2), **config)
+        return np.diff([sizes_wh(tracks.boxes)[0] for tracks in history[10:]], axis=0).std()
+
+    assert jitter(brs=Brs()) < 0.9 * jitter(brs=None)
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+def test_brs_follows_a_crouch_within_a_second(fps):
+    def size(time_s):
+        return np.interp(time_s, [3, 3.4], [40, 55]), np.interp(time_s, [3, 3.4], [100, 55])
+
+    history = follow(frames([Walker([(0, 300, 300), (5, 300, 300)], size=size)], 4.1, fps))
+    assert ids(history) == {1}
+    assert sizes_wh(history[-1].boxes)[0] == pytest.approx([55, 55], rel=0.1)
+
+
+def test_the_filter_equals_the_textbook_matrix_form():
+    kalman, dt = Kalman(), 0.2
+    state = kalman.start(np.array([[10.0, 20, 40, 100]]))
+    x, p = np.array([10.0, 0]), np.diag([kalman.measured[0], kalman.first_rate[0]]) ** 2 * 100**2
+    f = np.array([[1, dt], [0, 1]])
+    q = (100 * kalman.swerve[0]) ** 2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+    q[0, 0] += (100 * kalman.wander[0]) ** 2 * dt
+    for z in (14.0, 21.0, 25.0):
+        kalman.predict(state, dt)
+        state = kalman.updated(state, np.array([[z, 20, 40, 100]]), np.ones(1))
+        x, p = f @ x, f @ p @ f.T + q
+        gain = p[:, 0] / (p[0, 0] + (100 * kalman.measured[0]) ** 2)
+        x, p = x + gain * (z - x[0]), p - np.outer(gain, p[0])
+    assert state[0, :, 0] == pytest.approx([*x, p[0, 0], p[0, 1], p[1, 1]])
+
+
+def test_a_change_of_resolution_keeps_tracks_and_their_pixels():
+    stage, walker = TrackingStage(TrackerConfig()), Walker([(0, 300, 300), (2, 300, 300)])
+    stage.process(detections([walker], 0))
+    full = detections([walker], 0.1)
+    half = replace(full, stamp=replace(full.stamp, size_wh=(500, 300)), boxes=full.boxes / 2)
+    tracks = stage.process(half)
+    assert (tracks.ids.tolist(), tracks.stamp.size_wh) == ([1], (1000, 600))
+    assert tracks.boxes == pytest.approx(full.boxes)

@@ -1,0 +1,142 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from commands import yardwatch
+from yardwatch.core.errors import InvalidInput
+from yardwatch.models.engine import Engine
+from yardwatch.runtime.yaml_files import load_yaml
+from yardwatch.training.export import Deployed, to_onnx
+from yardwatch.training.loss import Targets, assign, detection_loss
+from yardwatch.training.mosaics import Mosaics
+from yardwatch.training.network import DetectorNetwork
+from yardwatch.training.pictures import load_pictures
+from yardwatch.training.recipe import Recipe
+from yardwatch.training.yolo import read_labels
+
+RECIPE = """\
+classes: [crate, barrel]
+side_px: 96
+batch: 4
+sets: [{folder: yard, images: [images], labels: {Box: crate}, credit: Drawn, licence: CC0}]
+"""
+
+
+@pytest.fixture
+def data(tmp_path):
+    """White boxes on black."""
+    for part in ("images", "labels"):
+        (tmp_path / "yard" / part).mkdir(parents=True)
+    (tmp_path / "yard/data.yaml").write_text("names: [Box]\nval: images")
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    for index in range(6):
+        picture, left = np.zeros((120, 160, 3), np.uint8), 20 + 12 * index
+        picture[30:90, left : left + 40] = 255
+        cv2.imwrite(str(tmp_path / f"yard/images/{index}.png"), picture)
+        (tmp_path / f"yard/labels/{index}.txt").write_text(f"0 {(left + 20) / 160} 0.5 0.25 0.5\n")
+    return tmp_path
+
+
+def test_mosaics_keep_boxes_on_their_objects_and_leave_unlabelled_classes_unknown(data):
+    recipe = load_yaml(data / "recipe.yaml", Recipe).model_copy(
+        update={"batch": 32, "side_px": 160}
+    )
+    rgb, targets = next(iter(Mosaics(recipe, *load_pictures(recipe, data, data / "work"), seed=0)))
+    assert len(targets.images) > 32
+    for image, box in zip(targets.images, targets.boxes_xyxy.round().int().tolist(), strict=True):
+        left, top, right, bottom = box
+        grey = rgb[image].float().mean(2)
+        assert grey[top + 2 : bottom - 2, left + 2 : right - 2].quantile(0.2) > grey.min() + 50
+        middle = (image, slice(None), (top + bottom) // 16, (left + right) // 16)
+        assert targets.known[middle].tolist() == [1, 0]
+
+
+def example(known=1.0):
+    torch.manual_seed(0)
+    boxes = torch.tensor([[8.0, 8, 40, 56], [49, 49, 55, 55], [20, 10, 60, 30]])
+    mask = torch.full((2, 2, 8, 8), known)
+    return torch.randint(0, 255, (2, 3, 64, 64)), Targets(
+        torch.tensor([0, 0, 1]), torch.tensor([0, 1, 1]), boxes, mask
+    )
+
+
+def test_every_object_gets_cells_of_its_own_even_a_tiny_one():
+    rgb, targets = example()
+    objects, cells, quality = assign(DetectorNetwork(2)(rgb), targets)
+    assert set(objects.tolist()) == {0, 1, 2}
+    assert len(set(zip(targets.images[objects].tolist(), cells.tolist(), strict=True))) == len(
+        cells
+    )
+    assert ((quality > 0) & (quality <= 1)).all()
+
+
+def test_an_unknown_class_is_taught_only_on_labelled_objects():
+    rgb, targets = example(known=0.0)
+    predicted = DetectorNetwork(2)(rgb)
+    (gradient,) = torch.autograd.grad(
+        detection_loss(predicted, targets)["class"], predicted.class_logits
+    )
+    assert gradient.any(2).sum() == len(assign(predicted, targets).cells)
+
+
+def test_the_network_can_learn_a_batch():
+    rgb, targets = example()
+    network = DetectorNetwork(2)
+    optimiser = torch.optim.Adam(network.parameters(), 2e-3)
+    for _ in range(80):
+        optimiser.zero_grad()
+        sum(detection_loss(network(rgb), targets).values()).backward()
+        optimiser.step()
+    boxes, scores = Deployed(network)(rgb.permute(0, 2, 3, 1))
+    assert boxes[1, scores[1, :, 1].argmax()].tolist() == pytest.approx([20, 10, 60, 30], abs=4)
+
+
+def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(tmp_path):
+    network = DetectorNetwork(2)
+    rgb = torch.randint(0, 255, (3, 160, 64, 3), dtype=torch.uint8)
+    for _ in range(20):  # Let the batch norms settle, or all activations would be near zero.
+        Deployed(network)(rgb)
+    weights = to_onnx(network).SerializeToString()
+    (tmp_path / "a.onnx").write_bytes(weights)
+    with torch.no_grad():
+        expected = Deployed(network).eval()(rgb)
+    for ours, theirs in zip(Engine(tmp_path / "a.onnx", 2)(rgb.numpy()), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4 * float(theirs.max()))
+    assert b".py" not in weights
+
+
+def test_train_resume_export_and_evaluate(data):
+    def train(minutes):
+        options = "--data", ".", "--out", "work", "--no-pretrained", "--minutes", minutes
+        yardwatch("train", "detector", "recipe.yaml", *options, cwd=data)
+        return torch.load(data / "work/checkpoint.pt")
+
+    first = train(0.01)
+    assert train(0.01)["step"] == first["step"] > 0
+    assert train(first["spent_s"] / 60 + 0.01)["step"] > first["step"]
+    yardwatch("models", "export", "work", "--out", "own.onnx", "--int8-data", ".", cwd=data)
+    manifest = json.loads((data / "own.json").read_text())
+    assert (manifest["classes"], manifest["precision"]) == (["crate", "barrel"], "int8")
+    assert b"QuantizeLinear" in (data / "own.onnx").read_bytes()
+    (data / "yard/data.yaml").write_text("names: [crate]\nval: images")
+    scores = json.loads(
+        yardwatch("eval", "detector", "yard", "--model", "own.onnx", cwd=data).stdout
+    )
+    assert (scores["images"], list(scores["AP50"])) == (6, ["crate"])
+
+
+@pytest.mark.parametrize("row", ["1 0.5 0.5 0.2 0.2", "0 50 50 20 20", "0 0.5 0.5 0.2", "0,5 x"])
+def test_a_bad_label_is_refused_by_line(data, row):
+    (data / "yard/labels/0.txt").write_text(f"\n{row}")
+    with pytest.raises(InvalidInput, match=r"0\.txt, line 2"):
+        read_labels(data / "yard/images/0.png", {0: "Box"})
+
+
+def test_a_polygon_label_gives_the_box_around_it(data):
+    (data / "yard/labels/0.txt").write_text("0 0.1 0.2 0.5 0.25 0.3 0.8")
+    assert read_labels(data / "yard/images/0.png", {0: "Box"})[1][0] == pytest.approx(
+        [0.1, 0.2, 0.5, 0.8]
+    )

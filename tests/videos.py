@@ -1,0 +1,45 @@
+"""Writes and reads real video files for the tests."""
+
+import itertools
+from fractions import Fraction
+
+import av
+import numpy as np
+
+
+def read_video(path, start=0, stop=None):
+    with av.open(str(path)) as container:
+        wanted = itertools.islice(container.decode(video=0), start, stop)
+        return [frame.to_ndarray(format="rgb24") for frame in wanted]
+
+
+def ramp(count, size_wh=(96, 64)):
+    """Frames whose top left quarter is white, on a grey that brightens."""
+    width, height = size_wh
+    for index in range(count):
+        rgb = np.full((height, width, 3), 20 + index % 100, np.uint8)
+        rgb[: height // 2, : width // 2] = 255
+        yield rgb
+
+
+def write_video(
+    path, pictures, fps=10, codec="libx264", pix_fmt="yuv420p", times_s=None, turn=0, options=None
+):
+    pictures = list(pictures)
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, fps)
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt, stream.gop_size = pix_fmt, 10
+        if codec in ("libx264", "libx265"):
+            stream.options = {"preset": "ultrafast", "crf": "18", "x265-params": "log-level=none"}
+        if turn:
+            stream.set_display_rotation(turn)
+        if times_s:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        for index, rgb in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            if times_s:
+                frame.pts, frame.time_base = round(times_s[index] * 1000), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
