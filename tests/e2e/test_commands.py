@@ -36,12 +36,14 @@ def test_bad_input_gives_status_2_one_line_and_no_output(tmp_path, arguments, me
     done = yardwatch(*arguments, "--out", "out", status=2, cwd=tmp_path)
     (line,) = done.stderr.splitlines()
     assert message in line
-    assert (done.stdout, sorted(os.listdir(tmp_path))) == ("", ["empty.mp4", "site.yaml"])
+    assert done.stdout == ""
+    assert {path.name for path in tmp_path.iterdir()} == {"empty.mp4", "site.yaml"}
 
 
 def test_check_prints_each_cameras_rules_and_no_password(tmp_path, walkers):
     (tmp_path / "site.yaml").write_text(
-        f"cameras:\n  gate: {{source: 'rtsp://me:secret@127.0.0.1:1/a'}}\n  deck: {{source: {walkers}}}\n"
+        f"cameras:\n  gate: {{source: 'rtsp://me:secret@127.0.0.1:1/a'}}\n"
+        f"  deck: {{source: {walkers}}}\n"
         "rules: [{type: no_helmet, cameras: deck}]"
     )
     lines = yardwatch("check", tmp_path / "site.yaml").stdout.splitlines()

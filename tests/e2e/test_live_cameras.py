@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import threading
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -104,7 +105,7 @@ def test_a_server_that_accepts_and_says_nothing_is_given_up_on_and_tried_again()
 
 def test_failing_to_connect_again_and_again_leaks_nothing():
     def held():
-        return threading.active_count() + len(os.listdir("/dev/fd"))
+        return threading.active_count() + len(list(Path("/dev/fd").iterdir()))
 
     before = held()
     with watching(f"rtsp://127.0.0.1:{free_port()}/a", silence_s=30) as ends:

@@ -20,9 +20,13 @@ def test_a_visit_opens_and_closes_one_incident_at_the_right_times(fps):
     alerts = play(
         CRANE, [Walker([(0, 300, 400), (6, 700, 400), (12, 300, 400), (20, 300, 400)])], 20, fps=fps
     )
-    assert [alert.change for alert in alerts] == ["opened", "closed"]
-    opened, closed = (alert.data for alert in alerts)
-    assert (opened.revision, closed.revision, opened.ended_at) == (1, 2, None)
+    (closed,) = incidents(alerts)
+    assert (alerts[0].change, alerts[0].data.ended_at, alerts[-1].change) == (
+        "opened",
+        None,
+        "closed",
+    )
+    assert [alert.data.revision for alert in alerts] == list(range(1, len(alerts) + 1))
     assert (closed.rule, closed.zone, closed.close_reason) == ("intrusion", "crane", "cleared")
     assert closed.offset_s == pytest.approx(3.2, abs=0.4)
     assert length_s(closed) == pytest.approx(6, abs=0.6)

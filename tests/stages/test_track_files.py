@@ -7,7 +7,7 @@ from yardwatch.results.tracks import TrackWriter
 from yardwatch.tracking.mot import read_detections
 from yardwatch.tracking.tracker import Tracker, TrackerConfig
 
-CLEAN = "1,-1,10.5,20,30,80,0.9,-1,-1,-1\n1,-1,200,20,30,80,0.8,-1,-1,-1\n4,-1,12,20,30,80,0.9,-1,-1,-1\n"
+CLEAN = "1,-1,10.5,20,30,80,0.9,-1,-1,-1\n1,-1,200,20,30,80,0.8\n4,-1,12,20,30,80,0.9\n"
 
 
 def read(tmp_path, text):

@@ -1,6 +1,5 @@
 """Training batches: pictures packed into mosaics at the sizes and quality that CCTV shows."""
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,11 +7,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import torch
 from numpy.typing import NDArray
 from torch.utils.data import IterableDataset
 
 from yardwatch.core.arrays import Image
+from yardwatch.models.detector import resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import degrade, obstruct, recolour
 from yardwatch.training.loss import Targets
@@ -24,17 +25,31 @@ _CELL = STRIDES[0]
 _SMALLEST_TILE = 40
 _HEIGHTS_PX = {"person": (32, 260), "helmet": (10, 56), "head": (10, 56)}
 _OTHER_HEIGHTS_PX = (16, 240)
-_STORED_SIDE = 640
+_STORED_SIDE = 512
 
 
-@functools.lru_cache(maxsize=40_000)  # Decoding would cost as much as training; about 12 GB.
-def _pixels(path: Path, halvings: int) -> Image:
-    if halvings:
-        return np.asarray(cv2.pyrDown(_pixels(path, halvings - 1)), np.uint8)
-    rgb = read_image(path, cv2.IMREAD_COLOR_RGB)
-    shrink = min(1, _STORED_SIDE / max(rgb.shape))
-    resized = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    return np.asarray(resized, np.uint8)
+class _Pixels:
+    """Decoded pictures, kept while there is room: decoding would cost as much as training."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Path, int], Image] = {}
+        self._room_bytes = psutil.virtual_memory().available // 2
+
+    def __call__(self, path: Path, halvings: int) -> Image:
+        if (rgb := self._kept.get((path, halvings))) is not None:
+            return rgb
+        if halvings:
+            rgb = np.asarray(cv2.pyrDown(self(path, halvings - 1)), np.uint8)
+        else:
+            rgb = read_image(path, cv2.IMREAD_COLOR_RGB)
+            if (shrink := _STORED_SIDE / max(rgb.shape)) < 1:
+                rgb = resized(
+                    rgb, (math.ceil(rgb.shape[1] * shrink), math.ceil(rgb.shape[0] * shrink))
+                )
+        if rgb.nbytes <= self._room_bytes:
+            self._kept[path, halvings] = rgb
+            self._room_bytes -= rgb.nbytes
+        return rgb
 
 
 @dataclass
@@ -53,6 +68,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
     ) -> None:
         self._recipe, self._pictures = recipe, pictures
         self._cumulative_odds = np.cumsum(odds)[:-1]
+        self._pixels = _Pixels()
         self._random = np.random.default_rng(seed)
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, Targets]]:
@@ -90,7 +106,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         """Put part of a random picture in the corner of a free area, and give the size it took."""
         random = self._random
         picture = self._pictures[int(np.searchsorted(self._cumulative_odds, random.random()))]
-        source_wh = np.array(_pixels(picture.path, 0).shape[1::-1])
+        source_wh = np.array(self._pixels(picture.path, 0).shape[1::-1])
         focus, scale, extent = random.random(2), random.uniform(0.4, 1.2), 0.0
         if picture.sure.any():
             index = random.choice(np.flatnonzero(picture.sure))
@@ -112,7 +128,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         corner = focus * scaled_wh - tile_wh / 2 + random.uniform(-1, 1, 2) * slack
         corner = corner.clip(0, scaled_wh - tile_wh)
 
-        source = _pixels(picture.path, max(0, int(math.log2(0.8 / scale))))
+        source = self._pixels(picture.path, max(0, int(math.log2(0.8 / scale))))
         zoom = scaled_wh / source.shape[1::-1]
         # pyrDown keeps every other pixel's centre, so a halved picture's origin is not its corner.
         shift = 0.5 * scaled_wh / source_wh - 0.5 - corner
