@@ -31,6 +31,7 @@ from yardwatch.core.messages import (
     StreamEnd,
     Tick,
 )
+from yardwatch.core.rules import CameraFault
 from yardwatch.core.site import Site
 from yardwatch.detection.stage import DetectionStage
 from yardwatch.ingest.live import LiveCamera
@@ -78,6 +79,9 @@ class Pipeline:
         self._latest_s: dict[str, float] = {}
         self.unfinished = set(self._sources)
         self.results = ResultsFolder(out, site, render)
+        for name in site.cameras:
+            if all(isinstance(rule, CameraFault) for rule in site.rules_of(name)):
+                log.warning("no rule watches people here; they are only tracked", camera=name)
 
     def run(self, stop: threading.Event) -> None:
         """Work until every recording has ended and there is no live camera, or `stop` is set."""
@@ -122,8 +126,8 @@ class Pipeline:
         for finding in self._behaviour.process(tracked):
             if isinstance(finding, Event):
                 for alert in self._alerting.process(finding):
-                    self.results.add(alert)
                     self._notify(alert)
+                    self.results.add(alert)
             elif isinstance(finding, Assessment):
                 assessment = finding
             else:

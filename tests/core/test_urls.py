@@ -24,6 +24,7 @@ def test_a_password_is_encoded_exactly_once(url, password, expected):
         "rtsp://me:secret@cam/live",
         "rtsp://me:a@secret#/x@cam/live",
         "rtsp://me:12/secret/x@cam/live",
+        "rtsp://me:p@cam/live?user=a@b.c&pwd=secret",
         "http://cam/live?user=me&password=secret",
         "rtsp://cam/live/user=me_password=secret_channel=1",
     ],

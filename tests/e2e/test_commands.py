@@ -23,6 +23,8 @@ def test_help_loads_nothing_heavy():
         (["run", "empty.mp4"], "empty.mp4: the file is empty"),
         (["run", "site.yaml"], "site.yaml: not a video"),
         (["run", "--config", "site.yaml"], "site.yaml, line 2: camras: unknown setting"),
+        (["run", "me:secret@127.0.0.1:1/a"], "camera camera: a URL needs a host"),
+        (["run", "rtsp://me:se/cret==@127.0.0.1:1/a"], "a / in its password is written %2F"),
         (["run"], "nothing to watch"),
         (["run", "ftp://127.0.0.1/a"], "camera a: a URL needs a host, after rtsp://"),
         (["run", "rtsp://127.0.0.1/a", "--model", "peple"], "did you mean 'people'?"),
@@ -36,6 +38,7 @@ def test_bad_input_gives_status_2_one_line_and_no_output(tmp_path, arguments, me
     done = yardwatch(*arguments, "--out", "out", status=2, cwd=tmp_path)
     (line,) = done.stderr.splitlines()
     assert message in line
+    assert "cret" not in line
     assert done.stdout == ""
     assert {path.name for path in tmp_path.iterdir()} == {"empty.mp4", "site.yaml"}
 

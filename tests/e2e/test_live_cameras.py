@@ -3,15 +3,18 @@ import os
 import signal
 import socket
 import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote
 
+import cv2
 import pytest
 
 from commands import read_alerts, start, wait_for
 from rtsp import PASSWORD, free_port, publishing, rtsp_server
-from videos import read_video
-from yardwatch.core.messages import StreamEnd
+from videos import ramp, read_video, write_video
+from yardwatch.core.messages import Frame, StreamEnd
 from yardwatch.core.site import Camera
 from yardwatch.ingest.live import LiveCamera, Patience
 
@@ -77,13 +80,15 @@ rules:
 
 
 @contextlib.contextmanager
-def watching(url, silence_s=0.5):
+def watching(url, silence_s=0.5, frames=None):
     ends, stop = [], threading.Event()
     camera = LiveCamera("gate", Camera(source=url), Patience(silence_s, 0.001, 0.002, 0.05))
 
     def emit(message):
         if isinstance(message, StreamEnd):
             ends.append(message)
+        elif isinstance(message, Frame) and frames is not None:
+            frames.append((time.time(), message.stamp.time_s))
 
     thread = threading.Thread(target=camera.read, args=(emit, stop))
     thread.start()
@@ -112,3 +117,51 @@ def test_failing_to_connect_again_and_again_leaks_nothing():
         wait_for(lambda: len(ends) >= 1000)
         assert held() <= before + 4
     assert "refused" in ends[0].problem
+
+
+@contextlib.contextmanager
+def http_server(content_type, chunks):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                self.wfile.writelines(chunks())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/video"
+        finally:
+            server.shutdown()
+
+
+def test_an_mjpeg_camera_is_timed_on_arrival():
+    def parts():
+        for rgb in ramp(100):
+            jpeg = cv2.imencode(".jpg", rgb)[1].tobytes()
+            head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+            yield head % len(jpeg) + jpeg + b"\r\n"
+            time.sleep(0.25)
+
+    frames = []
+    with (
+        http_server("multipart/x-mixed-replace; boundary=frame", parts) as url,
+        watching(url, 20, frames),
+    ):
+        wait_for(lambda: len(frames) >= 16)
+    arrived, captured = frames[15]
+    assert captured == pytest.approx(arrived, abs=1)  # At FFmpeg's 25 fps it would be 3 s behind.
+
+
+def test_a_recording_behind_a_url_is_not_replayed_for_ever(tmp_path):
+    clip = write_video(tmp_path / "a.mp4", ramp(20), options={"movflags": "+faststart"})
+    frames = []
+    with (
+        http_server("video/mp4", lambda: [clip.read_bytes()]) as url,
+        watching(url, 20, frames) as ends,
+    ):
+        wait_for(lambda: ends)
+    assert "a recording, not a live camera" in ends[0].problem
+    assert frames == []

@@ -97,7 +97,7 @@ def test_rendering_never_overwrites_the_recording(walkers, tmp_path):
     assert (tmp_path / "gate.mp4").read_bytes() == walkers.read_bytes()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_stopping_early_leaves_valid_results(sample, tmp_path, number):
     (tmp_path / "site.yaml").write_text("rules: [{type: intrusion}]")
     out = tmp_path / "out"
@@ -132,3 +132,21 @@ def test_the_demo_ends_by_naming_the_report_and_the_video(sample, tmp_path):
     assert report == "Report: runs/demo-1/report.html"
     assert video == "Annotated video: runs/demo-1/vtest.mp4"
     assert "on-the-lawn" in {a["data"]["rule_name"] for a in read_alerts(tmp_path / "runs/demo-1")}
+
+
+def test_the_watch_goes_on_when_its_reader_goes_away(walkers, tmp_path):
+    (tmp_path / "site.yaml").write_text("rules: [{type: intrusion}]")
+    with start("run", walkers, "--config", "site.yaml", "--out", "out", cwd=tmp_path) as process:
+        process.stdout.close()
+        process.wait(120)
+    assert np.loadtxt(tmp_path / "out/tracks/gate.txt", delimiter=",")[-1, 0] == 50
+
+
+def test_a_hole_in_a_recording_is_reported_and_not_counted_as_watched(tmp_path):
+    times_s = [*np.arange(0, 2, 0.1), *np.arange(60, 62, 0.1)]
+    yardwatch(
+        "run", write_video(tmp_path / "a.mkv", ramp(40), times_s=times_s), "--out", tmp_path / "out"
+    )
+    page = (tmp_path / "out/report.html").read_text()
+    assert "no picture for more than 2 s" in page
+    assert "<td>0:03</td>" in page

@@ -107,6 +107,17 @@ def test_files_as_people_type_them_give_the_clean_result(tmp_path, old, new):
         ("  deck", "\tdeck", "line 5: found character '\\t' that cannot start any token; indent"),
         ('cam/1"', "cam/1", "line 13"),
         ('source: "rtsp', 'sorce: "rtsp', "line 4: cameras.gate.sorce: unknown setting"),
+        (
+            'source: "rtsp://me:secret@cam/1"',
+            "source:rtsp://me:secret@cam/1",
+            "cameras.gate.<a URL>",
+        ),
+        (
+            "clips/deck.mp4",
+            '"C:\\new\\0001.mp4"',
+            "line 5: cameras.deck.source: it holds a control",
+        ),
+        ("duration_s: 2", "duration_s: !!bool x", "line 12: tags such as"),
         (CLEAN, "", "the file is empty"),
         (CLEAN, "- gate", "line 1: expected settings"),
         (CLEAN, "site: x", "there are no cameras"),

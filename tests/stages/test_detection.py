@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -90,3 +92,16 @@ def test_a_file_that_is_no_model_is_refused(detector, tmp_path):
     (tmp_path / "own.onnx").write_text("weights")
     with pytest.raises(InvalidInput, match="not an ONNX model"):
         Detector(path)
+
+
+def test_threads_that_all_start_at_once_do_not_deadlock():
+    """In a new process, since only its very first inference is at risk."""
+    script = """
+import numpy, sys
+from concurrent.futures import ThreadPoolExecutor
+from yardwatch.models.detector import Detector
+sys.setswitchinterval(1e-6)
+detector, rgb = Detector("people"), numpy.zeros((1, 64, 64, 3), "uint8")
+print(len(list(ThreadPoolExecutor(16).map(detector.on_batch, [rgb] * 16, [0.5] * 16))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"16"

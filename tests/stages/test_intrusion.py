@@ -137,3 +137,37 @@ def test_a_replay_gives_the_same_alerts():
     first = play(CRANE, walkers, 9, jitter=2)
     assert len({alert.id for alert in first}) == 5
     assert play(CRANE, walkers, 9, jitter=2) == first
+
+
+def test_someone_who_walks_on_behind_a_long_truck_is_one_incident():
+    walker = Walker([(0, 50, 400), (10, 900, 400)], hidden=[(2, 8)])
+    (incident,) = incidents(play(site({"type": "intrusion"}), [walker], 10))
+    assert incident.track_ids == [1, 2]
+
+
+def test_a_stranger_who_comes_the_other_way_is_not_the_hidden_person():
+    first, second = Walker([(0, 80, 400), (3, 380, 400)]), Walker([(9, 985, 400), (12, 685, 400)])
+    assert len(incidents(play(site({"type": "intrusion"}), [first, second], 12))) == 2
+
+
+def test_a_bad_box_just_after_an_occlusion_does_not_close_the_incident():
+    path = [
+        (0, 520, 400),
+        (8, 520, 400),
+        (9, 488, 400),
+        (9.3, 488, 400),
+        (9.4, 520, 400),
+        (15, 520, 400),
+    ]
+    assert len(incidents(play(CRANE, [Walker(path, hidden=[(3, 9)])], 15))) == 1
+
+
+def test_a_stream_lost_just_after_a_bad_box_is_still_source_lost():
+    walker = Walker([(0, 512, 400), (4.5, 512, 400), (4.7, 485, 400), (9, 485, 400)])
+    (incident,) = incidents(play(CRANE, [walker], 5, Ending.SOURCE_LOST))
+    assert incident.close_reason == "source_lost"
+
+
+def test_people_in_plain_view_are_kept_however_short_hidden_s_is():
+    settings = site(RULE, camera_defaults={"hidden_s": 0})
+    assert len(incidents(play(settings, [standing(700, 9)], 9, fps=1))) == 1

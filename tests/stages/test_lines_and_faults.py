@@ -1,6 +1,6 @@
 import pytest
 
-from scenes import START_S, Walker, alerts_from, detections, incidents, play, site
+from scenes import START_S, Walker, alerts_from, detections, incidents, length_s, play, site
 from yardwatch.core.messages import Ending, StreamEnd, Tick
 
 BROW = {"brow": {"camera": "gate", "points": [[0.3, 0.5], [0.7, 0.5]], "inside": [0.5, 0.9]}}
@@ -25,12 +25,17 @@ def test_walking_round_the_end_is_no_crossing():
 
 
 def test_standing_on_the_line_is_no_crossing():
-    assert crossings(Walker([(0, 500, 300), (60, 500, 300)]), seconds=60, jitter=2) == []
+    swaying = Walker([(second, 500, 300 + 6 * (-1) ** second) for second in range(61)])
+    assert crossings(swaying, seconds=60, jitter=3) == []
 
 
 def test_a_crossing_made_while_hidden_counts():
     (incident,) = crossings(Walker([(0, 500, 200), (8, 500, 400)], hidden=[(2.5, 5.5)]), seconds=8)
     assert (incident.line, incident.track_ids) == ("brow", [1, 2])
+
+
+def pictures(start, stop):
+    return [detections([], second) for second in range(start, stop)]
 
 
 def silence(camera, start, stop):
@@ -39,17 +44,18 @@ def silence(camera, start, stop):
 
 
 def test_a_dead_camera_is_one_incident_until_it_returns():
-    alerts = alerts_from(site(), [detections([], 0), *silence("gate", 1, 90), detections([], 90)])
+    alerts = alerts_from(site(), [detections([], 0), *silence("gate", 1, 90), *pictures(90, 95)])
     assert [(alert.change, alert.data.rule) for alert in alerts] == [
         ("opened", "camera_fault"),
         ("closed", "camera_fault"),
     ]
+    assert length_s(alerts[1].data) == 89
     assert alerts[0].data.reason == "No frames for 15 s: the stream ended."
 
 
 def test_a_quick_reconnection_is_no_incident():
     assert (
-        alerts_from(site(), [*silence("gate", 0, 9), detections([], 9), *silence("gate", 10, 19)])
+        alerts_from(site(), [*silence("gate", 0, 9), *pictures(9, 14), *silence("gate", 14, 23)])
         == []
     )
 
@@ -57,7 +63,7 @@ def test_a_quick_reconnection_is_no_incident():
 def test_cameras_that_fail_together_are_one_incident_and_a_later_failure_is_another():
     outages = silence("gate", 0, 200) + silence("deck", 2, 200) + silence("hold", 100, 200)
     settings = site(cameras=("gate", "deck", "hold"))
-    messages = [*sorted(outages, key=lambda message: message.time_s), detections([], 200)]
+    messages = [*sorted(outages, key=lambda message: message.time_s), *pictures(200, 205)]
     found = incidents(alerts_from(settings, messages))
     assert [incident.cameras for incident in found] == [["gate", "deck"], ["hold"]]
     assert found[0].ended_at is None  # The deck is still dark.
@@ -67,3 +73,18 @@ def test_camera_fault_can_be_switched_off():
     assert (
         alerts_from(site({"type": "camera_fault", "enabled": False}), silence("gate", 0, 90)) == []
     )
+
+
+@pytest.mark.parametrize("every_s", [11, 22])
+def test_a_camera_that_sends_a_frame_now_and_then_is_one_fault(every_s):
+    starts = range(0, 300, every_s)
+    messages = [m for t in starts for m in (detections([], t), *silence("gate", t, t + every_s))]
+    assert [alert.change for alert in alerts_from(site(), messages)] == ["opened"]
+
+
+def test_a_fault_closes_when_its_schedule_ends():
+    settings = site(
+        {"type": "camera_fault", "schedule": {"from": "11:00", "to": "12:01"}}, timezone="UTC"
+    )
+    (incident,) = incidents(alerts_from(settings, silence("gate", 0, 200)))
+    assert length_s(incident) == 60

@@ -21,6 +21,8 @@ def times(timestamps, step_s=0.1, **options):
         [7.0, 7.1, 0.0, 0.1, 0.2, 0.3],
         [9000.0, 7.1, 7.2, 7.3, 7.4, 7.5],
         [0.0] * 6,
+        [7.0, 7.1, 9.0, 7.3, 7.4, 7.5],
+        [7.0, 7.1, 7.1, 7.3, 7.4, 7.5],
     ],
     ids=[
         "clean",
@@ -31,6 +33,8 @@ def times(timestamps, step_s=0.1, **options):
         "restart",
         "bad first",
         "stuck",
+        "a little ahead",
+        "repeated",
     ],
 )
 def test_broken_timestamps_give_the_clean_times(timestamps):
@@ -38,7 +42,11 @@ def test_broken_timestamps_give_the_clean_times(timestamps):
 
 
 def test_a_variable_frame_rate_is_kept():
-    assert times([0, 0.04, 0.5, 0.6, 2.0]) == pytest.approx([0, 0.04, 0.5, 0.6, 2.0])
+    assert times([0, 0.04, 0.5, 1.6, 2.0]) == pytest.approx([0, 0.04, 0.5, 1.6, 2.0])
+
+
+def test_a_sudden_fall_in_the_rate_is_believed_from_its_second_frame():
+    assert times([0, 0.1, 1.1, 2.1, 3.1, 4.1]) == pytest.approx([0, 0.1, 0.2, 2.1, 3.1, 4.1])
 
 
 def test_a_real_gap_counts_in_a_recording_but_not_beyond_a_live_cameras_limit():

@@ -103,7 +103,9 @@ def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(tm
     (tmp_path / "a.onnx").write_bytes(weights)
     with torch.no_grad():
         expected = Deployed(network).eval()(rgb)
-    for ours, theirs in zip(Engine(tmp_path / "a.onnx", 2)(rgb.numpy()), expected, strict=True):
+    for ours, theirs in zip(
+        Engine(tmp_path / "a.onnx", 2, False)(rgb.numpy()), expected, strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4 * float(theirs.max()))
     assert b".py" not in weights
 

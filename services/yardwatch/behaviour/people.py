@@ -15,8 +15,10 @@ from yardwatch.core.messages import Event, Tracks
 
 _NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
 _LEFT_AFTER_S = 1.0
+_LONGEST_STEP_S = 2.0
 # In body sizes around the path that a hidden person was on, growing as a random walk does.
 _REACH, _REACH_GROWTH = 0.45, 0.4
+_PACES = (0.5, 1.3)
 _MAX_SIZE_RATIO = 2.2
 _MAX_COLOUR_DIFFERENCE = 0.5
 _MAX_TRACK_IDS = 100
@@ -66,13 +68,15 @@ class People:
             person.vote.add(now_s, helmet)
         return seen
 
-    def pop_gone(self, now_s: float) -> list[Person]:
+    def pop_gone(self, now_s: float, step_s: float = 0) -> list[Person]:
         """Remove those who walked out of the picture or have been hidden for too long."""
-        left_s = min(_LEFT_AFTER_S, self._hidden_s)
+        # Someone on the frame before has not been missed yet, unless that frame was long ago.
+        hidden_s = max(self._hidden_s, min(step_s, _LONGEST_STEP_S))
+        left_s = min(hidden_s, max(_LEFT_AFTER_S, min(step_s, _LONGEST_STEP_S)))
         gone = [
             person
             for person in self._present.values()
-            if now_s - person.seen_s > (left_s if person.leaving else self._hidden_s)
+            if now_s - person.seen_s > (left_s if person.leaving else hidden_s)
         ]
         for person in gone:
             del self._present[person.name]
@@ -110,14 +114,17 @@ def _likelihoods(
     last, boxes = np.array([person.box for person in hidden]), tracks.boxes[new]
     last_s = np.array([[person.seen_s] for person in hidden])
     gap_s = tracks.stamp.time_s - last_s
-    # They may have stopped anywhere between where they were and where they were heading.
-    path = (np.array([person.velocity_xy for person in hidden]) * gap_s)[:, None]
-    moved = centres_xy(boxes) - centres_xy(last)[:, None]
-    along = ((moved * path).sum(2) / ((path**2).sum(2) + 1e-9)).clip(0, 1)
-    old_size, new_size = sizes_wh(last).max(1)[:, None], sizes_wh(boxes).max(1)
-    distance = np.linalg.norm(moved - along[..., None] * path, axis=2) / np.maximum(
-        old_size, new_size
+    velocities = np.array([person.velocity_xy for person in hidden])
+    size = np.maximum(
+        old_size := sizes_wh(last).max(1)[:, None], new_size := sizes_wh(boxes).max(1)
     )
+    # They have either stayed about where they were, or walked on at much the same pace.
+    moved = centres_xy(boxes) - centres_xy(last)[:, None]
+    path = (velocities * gap_s)[:, None]
+    along = ((moved * path).sum(2) / ((path**2).sum(2) + 1e-9)).clip(*_PACES)
+    walks_on = velocities @ tracks.velocities_xy[new].T > 0
+    off_path = np.where(walks_on, np.linalg.norm(moved - along[..., None] * path, axis=2), np.inf)
+    distance = np.minimum(np.linalg.norm(moved, axis=2), off_path) / size
     clothes = colours.difference(np.array([p.colours for p in hidden]), tracks.colours[new])
     # Two tracks that were seen side by side are one person only if they lay on top of each other.
     overlapped = last_s >= np.array([seen[row].first_s for row in new])

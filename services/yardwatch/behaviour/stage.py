@@ -57,11 +57,11 @@ class _CameraRules:
 
     def see(self, all_tracks: Tracks) -> list[Finding]:
         tracks, now_s = all_tracks.only(all_tracks.confirmed), all_tracks.stamp.time_s
-        findings = self._farewells(self._people.pop_gone(now_s), now_s, Ending.OUT_OF_VIEW)
-        for silence in self._silences:
-            findings += silence.end(now_s, Ending.CLEARED)
-        people = self._people.update(tracks)
         step_s = 0 if self._frame_s is None else now_s - self._frame_s
+        findings = self._farewells(self._people.pop_gone(now_s, step_s), now_s, Ending.OUT_OF_VIEW)
+        for silence in self._silences:
+            findings += silence.heard(now_s)
+        people = self._people.update(tracks)
         self._frame_s, self._problem = now_s, None
         if people:
             heights = sizes_wh(tracks.boxes)[:, 1]
@@ -92,9 +92,13 @@ class _CameraRules:
         findings: list[Finding] = []
         for person in gone:
             for key, event in person.hazards.items():
-                ended_s = person.timers[key].held_until_s
-                why = Ending.CLEARED if ended_s < person.seen_s else ending
-                findings.append(replace(event, time_s=now_s, ending=why, ended_s=ended_s))
+                dwell = person.timers[key]
+                why = (
+                    Ending.CLEARED if ending is Ending.OUT_OF_VIEW and dwell.has_lapsed else ending
+                )
+                findings.append(
+                    replace(event, time_s=now_s, ending=why, ended_s=dwell.held_until_s)
+                )
             headwear = Headwear.BARE if person.vote.ever_bare else person.vote.verdict
             findings.append(Identity(self._camera, person.name, tuple(person.track_ids), headwear))
         return findings

@@ -37,7 +37,7 @@ def detect(
     from yardwatch.runtime.terminal import progress_bars
 
     require_new(out)
-    paths, detector = list_images(images), Detector(model)
+    paths, detector = list_images(images), Detector(model, varied_shapes=True)
     labels = detector.manifest.classes
     floors = [detector.manifest.threshold(n) if min_score is None else min_score for n in labels]
 

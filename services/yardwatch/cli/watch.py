@@ -1,5 +1,6 @@
 """`run`, `demo` and `check`."""
 
+import contextlib
 import itertools
 import signal
 import threading
@@ -48,8 +49,11 @@ def run(
         stop.set()
         signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
+    for number in signal.Signals:
+        # Under nohup, SIGHUP is ignored and stays so.
+        hangup = number.name == "SIGHUP" and signal.getsignal(number) is not signal.SIG_IGN
+        if hangup or number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, on_signal)
     pipeline = Pipeline(site, out, model, render, _announce)
     pipeline.run(stop)
 
@@ -71,7 +75,10 @@ def _announce(alert: "Alert") -> None:
         offset_s = incident.offset_s
         live_time = f"{incident.started_at.astimezone():%X}"
         when = live_time if offset_s is None else duration(offset_s)
-        print(f"{incident.cameras[0]} {when} {incident.rule_name}: {incident.reason}", flush=True)
+        with contextlib.suppress(OSError):  # The watch goes on if its reader goes away.
+            print(
+                f"{incident.cameras[0]} {when} {incident.rule_name}: {incident.reason}", flush=True
+            )
 
 
 def demo(

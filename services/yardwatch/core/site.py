@@ -28,6 +28,12 @@ def _file_name(name: str) -> str:
     return name
 
 
+def _one_line(source: str) -> str:
+    if re.search(r"[\x00-\x1f]", source):
+        raise mistake("it holds a control character; put a path with backslashes in single quotes")
+    return source
+
+
 def _date_and_time(value: Any) -> Any:
     return datetime.fromisoformat(value) if isinstance(value, str) else value
 
@@ -57,7 +63,7 @@ class FloorPoint(StrictModel):
 
 
 class Camera(CameraSettings):
-    source: str = Field(
+    source: Annotated[str, AfterValidator(_one_line)] = Field(
         min_length=1, repr=False, description="A URL, or a path relative to the site file."
     )
     recorded_at: Annotated[datetime, BeforeValidator(_date_and_time)] | None = Field(
@@ -69,7 +75,7 @@ class Camera(CameraSettings):
 
     @property
     def live(self) -> bool:
-        return "://" in self.source
+        return urls.is_url(self.source)
 
     @property
     def shown_source(self) -> str:

@@ -3,17 +3,22 @@
 import re
 from urllib.parse import quote, unquote
 
-# People paste passwords unencoded, so the password runs to the last @. The exception is a port and
-# then parameters, as in cam:554/user=me&password=p@ss.
+_MAX_LENGTH = 4096
+# People paste passwords unencoded, so the password runs to the last @ before any parameters.
 _URL = re.compile(
-    r"(?P<scheme>[^:/]*)://(?:(?P<user>[^:/]*)(?::(?!\d+/[^@]*=)(?P<password>.*))?@)?"
-    r"(?P<host>[^/?#]*)(?P<path>.*)",
+    r"(?P<scheme>\w*)://(?:(?P<user>[^:/]*)(?::(?P<password>(?:(?!/[^@]*=).)*))?@)?"
+    r"(?P<host>(?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?)(?P<path>[/?].*)?",
     re.DOTALL,
 )
 
 
+def is_url(source: str) -> bool:
+    """Also true of a mistyped URL with a login, which must not be shown as a missing file."""
+    return bool(re.search(r"://|\w\w:[^\\]*@", source[:_MAX_LENGTH]))
+
+
 def _parts(url: str) -> dict[str, str]:
-    match = _URL.fullmatch(url)
+    match = _URL.fullmatch(url) if len(url) <= _MAX_LENGTH else None
     return match.groupdict("") if match else dict.fromkeys(_URL.groupindex, "")
 
 
@@ -25,7 +30,11 @@ def host(url: str) -> str:
     return _parts(url)["host"]
 
 
-def has_login(url: str) -> bool:
+def has_user(url: str) -> bool:
+    return bool(_parts(url)["user"])
+
+
+def has_password(url: str) -> bool:
     return bool(_parts(url)["password"])
 
 

@@ -22,10 +22,13 @@ _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM_OPTIONS = {
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
+    "fpsprobesize": "0",  # Probing the rate would hold back a slow camera's first frames.
     "protocol_whitelist": "rtsp,rtsps,rtp,http,https,tcp,tls,crypto",
 }
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would play a text file as ANSI art.
+_UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 _MAX_ERRORS_IN_A_ROW = 300
+_SCALABLE_FORMATS = ("yuv420p", "yuvj420p", "yuvj422p")
 
 
 @functools.lru_cache(maxsize=512)
@@ -40,23 +43,28 @@ class Picture:
 
     _frame: av.VideoFrame
     _quarter_turns: int
-
-    @property
-    def timestamp_s(self) -> float | None:
-        return self._frame.time
+    number: int  # From 1; a picture that could not be decoded keeps its number.
+    timestamp_s: float | None
 
     @property
     def size_wh(self) -> tuple[int, int]:
         return self._turned((self._frame.width, self._frame.height))
 
     def rgb(self, size_wh: tuple[int, int]) -> Image:
-        """Scale and convert in one pass."""
         width, height = self._turned(size_wh)
-        scaler = _scaler(threading.get_ident(), self._frame.width, self._frame.height, size_wh)
-        frame = scaler.reformat(
-            self._frame, width, height, "rgb24", interpolation="AREA", threads=1
-        )
-        return np.ascontiguousarray(np.rot90(frame.to_ndarray(), self._quarter_turns), np.uint8)
+        # Scaling first and converting after takes less than half the time of doing both at once.
+        steps = (None, "rgb24") if self._frame.format.name in _SCALABLE_FORMATS else ("rgb24",)
+        frame = self._frame
+        for pixel_format in steps:
+            scaler = _scaler(
+                threading.get_ident(), frame.width, frame.height, size_wh, pixel_format
+            )
+            frame = scaler.reformat(
+                frame, width, height, pixel_format, interpolation="AREA", threads=1
+            )
+        upright = np.rot90(frame.to_ndarray(), self._quarter_turns)
+        # A copy for the caller to draw on, even if the frame was RGB of this size already.
+        return np.array(upright, np.uint8, order="C", copy=frame is self._frame or None)
 
     def _turned(self, size_wh: tuple[int, int]) -> tuple[int, int]:
         return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh
@@ -66,14 +74,17 @@ def stream_url(name: str, camera: Camera) -> str:
     """A live camera's URL with its login. It must never be shown."""
     if urls.scheme(camera.source) not in _SCHEMES or not urls.host(camera.source):
         raise InvalidInput(
-            f"camera {name}: a URL needs a host, after {', '.join(s + '://' for s in _SCHEMES)}"
+            f"camera {name}: a URL needs a host, after {', '.join(s + '://' for s in _SCHEMES)}; "
+            "a / in its password is written %2F"
         )
     password = os.environ.get(camera.password_env or "")
-    if camera.password_env and password is None and not urls.has_login(camera.source):
+    if camera.password_env and password is None and not urls.has_password(camera.source):
         # The setting's value is not repeated: it may be the password itself, put there by mistake.
         raise InvalidInput(
             f"camera {name}: the environment variable that password_env names is not set"
         )
+    if password and not (camera.username or urls.has_user(camera.source)):
+        raise InvalidInput(f"camera {name}: a password needs a username")
     return urls.with_login(camera.source, camera.username, password)
 
 
@@ -110,6 +121,11 @@ class Decoder:
         self.fps = float(self._stream.guessed_rate or self._stream.average_rate or 25)
 
     @property
+    def has_timestamps(self) -> bool:
+        """Whether the source sends times; FFmpeg makes them up at 25 fps for one that does not."""
+        return self._container.format.name not in _UNTIMED_FORMATS
+
+    @property
     def duration_s(self) -> float | None:
         """The length that the file claims."""
         stream, whole = self._stream, self._container.duration
@@ -121,7 +137,7 @@ class Decoder:
 
     def pictures(self) -> Iterator[Picture]:
         """Every picture that can be decoded; damaged packets are counted and passed over."""
-        errors_in_a_row, turns = 0, None
+        errors_in_a_row, decoded, turns = 0, 0, None
         try:
             for packet in self._container.demux(self._stream):
                 try:
@@ -142,7 +158,8 @@ class Decoder:
                         )
                     if turns is None:
                         turns = round(frame.rotation / 90) % 4
-                    yield Picture(frame, turns)
+                    decoded += 1
+                    yield Picture(frame, turns, decoded + self.damaged_packets, frame.time)
         except av.FFmpegError as error:
             raise InvalidInput(f"{self._shown}: {error.strerror}") from None
 

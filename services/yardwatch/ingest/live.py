@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd, Tick
@@ -15,6 +15,7 @@ from yardwatch.ingest.stage import IngestStage
 from yardwatch.ingest.timing import Timeline
 
 _MAX_STUCK_READERS = 4
+_MAX_DRIFT_S = 30
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,38 @@ class _Connection(threading.Thread):
         self.bug: Exception | None = None
 
     def run(self) -> None:
-        live = self._live
         try:
-            with contextlib.closing(Decoder(live.url, live.patience.silence_s)) as decoder:
-                timeline = Timeline(1 / decoder.fps, max_gap_s=live.patience.silence_s)
-                for picture in decoder.pictures():
-                    self.heard_at = time.monotonic()
-                    with self._emitting:
-                        if self._abandoned:
-                            return
-                        if self.stage is None:
-                            self.stage = IngestStage(live.name, live.camera, timeline, live.now_s())
-                        frame = self.stage.process(picture)
-                        if frame.small is not None:
-                            self._emit(frame)
+            with contextlib.closing(
+                Decoder(self._live.url, self._live.patience.silence_s)
+            ) as decoder:
+                self._read(decoder)
         except InvalidInput as error:
             self.problem = str(error)
         except Exception as error:
             self.bug = error
+
+    def _read(self, decoder: Decoder) -> None:
+        live = self._live
+        if decoder.duration_s and decoder.has_timestamps:  # Each reconnection would replay it.
+            raise InvalidInput("the URL is a recording, not a live camera; download it first")
+        timeline = Timeline(1 / decoder.fps, max_gap_s=live.patience.silence_s)
+        for picture in decoder.pictures():
+            self.heard_at = time.monotonic()
+            if not decoder.has_timestamps:
+                picture = replace(picture, timestamp_s=self.heard_at)
+            with self._emitting:
+                if self._abandoned:
+                    return
+                self.stage = self.stage or IngestStage(
+                    live.name, live.camera, timeline, time.time()
+                )
+                frame = self.stage.process(picture)
+                if frame.small is not None:
+                    self._emit(frame)
+            if (
+                abs(frame.stamp.time_s - time.time()) > _MAX_DRIFT_S
+            ):  # Reconnecting anchors it anew.
+                raise InvalidInput(f"its time is over {_MAX_DRIFT_S} s off this machine's clock")
 
     def abandon(self) -> None:
         """After this returns, no more frames are emitted."""
@@ -71,11 +86,6 @@ class LiveCamera:
     def __init__(self, name: str, camera: Camera, patience: Patience | None = None) -> None:
         self.name, self.camera, self.patience = name, camera, patience or Patience()
         self.url = stream_url(name, camera)
-        self._latest_s = 0.0
-
-    def now_s(self) -> float:
-        """The host's clock, held back from running behind frames that were already sent."""
-        return max(time.time(), self._latest_s + 0.001)
 
     def read(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> None:
         """Emit frames while connected and ticks while not, until `stop` is set."""
@@ -92,7 +102,7 @@ class LiveCamera:
             while (left_s := until - time.monotonic()) > 0:
                 if stop.wait(min(left_s, self.patience.tick_s)):
                     return
-                emit(Tick(self.name, self.now_s()))
+                emit(Tick(self.name, time.time()))
             retry_s = min(2 * retry_s, self.patience.longest_retry_s)
 
     def _watch(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> _Connection:
@@ -103,14 +113,12 @@ class LiveCamera:
             if time.monotonic() - connection.heard_at > self.patience.silence_s:
                 break
             if connection.stage is None:
-                emit(Tick(self.name, self.now_s()))
+                emit(Tick(self.name, time.time()))
         connection.abandon()
         if connection.bug:
             raise connection.bug
-        if connection.stage:
-            self._latest_s = connection.stage.time_s
         silent = time.monotonic() - connection.heard_at >= self.patience.silence_s
         problem = f"no picture for {self.patience.silence_s:g} s" if silent else connection.problem
-        ended_s = self._latest_s if connection.stage else self.now_s()
+        ended_s = connection.stage.time_s if connection.stage else time.time()
         emit(StreamEnd(self.name, ended_s, Ending.SOURCE_LOST, problem))
         return connection

@@ -15,7 +15,6 @@ class IngestStage:
         self._started_s = started_s
         self._analysis = Metronome(camera.analyse_fps)
         self._inspection = Metronome(_INSPECTIONS_PER_S)
-        self.frames = 0
         self.offset_s = 0.0
 
     @property
@@ -24,10 +23,9 @@ class IngestStage:
 
     def process(self, picture: Picture, last: bool = False) -> Frame:
         """A recording's `last` picture is always analysed, so that its tracks reach the end."""
-        self.frames += 1
         self.offset_s = self._timeline.advance(picture.timestamp_s)
         offset_s = None if self._camera.live else self.offset_s
-        stamp = Stamp(self._name, self.frames, self.time_s, offset_s, picture.size_wh)
+        stamp = Stamp(self._name, picture.number, self.time_s, offset_s, picture.size_wh)
         if not (self._analysis.due(self.offset_s) or last):
             return Frame(stamp, picture.rgb, None)
         small = picture.rgb(input_size(picture.size_wh, self._camera.detect_px))

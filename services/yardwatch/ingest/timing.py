@@ -2,8 +2,7 @@
 
 import math
 
-_JUMP_S = 2.0
-_REORDER_S = 0.5
+_JUMP_S = 0.5
 _SMALLEST_STEP_S = 0.001
 
 
@@ -16,7 +15,7 @@ class Timeline:
 
     def __init__(self, step_s: float, max_gap_s: float = math.inf) -> None:
         self.step_s = step_s
-        self._longest_step_s = max(_JUMP_S, 3 * step_s)
+        self._last_step_s = step_s
         self._max_gap_s = max_gap_s
         self._now_s = -step_s
         self._shift_s: float | None = None  # Added to a timestamp, it gives the time.
@@ -31,12 +30,14 @@ class Timeline:
         if self._shift_s is not None:
             step_s = timestamp_s + self._shift_s - self._now_s
             doubted_s, self._jumped_to_s = self._jumped_to_s, None
-            if -_REORDER_S < step_s <= self._longest_step_s:
+            if -_JUMP_S < step_s <= max(_JUMP_S, 3 * self._last_step_s):
+                self._last_step_s = step_s
                 return step_s if step_s > _SMALLEST_STEP_S else self.step_s
             if doubted_s is None or timestamp_s <= doubted_s:
                 self._jumped_to_s = timestamp_s
                 return self.step_s
             if _SMALLEST_STEP_S < step_s <= self._max_gap_s:
+                self._last_step_s = timestamp_s - doubted_s
                 return step_s
         self._shift_s = self._now_s + self.step_s - timestamp_s
         return self.step_s

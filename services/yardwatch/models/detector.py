@@ -47,10 +47,10 @@ def resized(rgb: Image, size_wh: tuple[int, int]) -> Image:
 class Detector:
     """A model by name or path. Safe to call from several threads."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, varied_shapes: bool = False) -> None:
         self.path, self.manifest = find_model(name)
         classes = self.manifest.classes
-        self._engine = Engine(self.path, len(classes))
+        self._engine = Engine(self.path, len(classes), varied_shapes)
         self.worn = worn = [index for index, label in enumerate(classes) if label in WORN]
         self._groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
         self._groups += [(worn, _SAME_HEAD_IOU)] if worn else []

@@ -9,7 +9,7 @@ from yardwatch.models.detector import Detector, Objects, resized
 
 CROP_PX = 96
 MIN_HEAD_SCORE = 0.25
-_CROPS_PER_BATCH = 16
+_BATCH = 4
 
 
 def expected_head_px(people: Boxes) -> Floats:
@@ -37,20 +37,18 @@ def heads_in_crops(detector: Detector, rgb: Image, people: Boxes) -> Objects:
     """The heads around these people's upper bodies, seen at the picture's full resolution."""
     limit = np.array(rgb.shape[1::-1])
     sizes = sizes_wh(people)
-    sides = np.maximum(1.15 * sizes[:, :1], 0.55 * sizes[:, 1:]).clip(8, limit.min())
+    sides = np.maximum(1.15 * sizes[:, :1], 0.55 * sizes[:, 1:]).clip(1, limit.min())
     corners = np.stack([centres_xy(people)[:, 0], people[:, 1]], 1) - sides * [0.5, 0.15]
     corners, sides = corners.clip(0, limit - sides).astype(int), sides.astype(int)
-    crops = [
-        resized(rgb[y : y + side, x : x + side], (CROP_PX, CROP_PX))
-        for (x, y), (side,) in zip(corners, sides, strict=True)
-    ]
+    # Batches are filled up with black, so that the engine sees a single shape.
+    crops = np.zeros((len(people) + -len(people) % _BATCH, CROP_PX, CROP_PX, 3), np.uint8)
+    for index, ((x, y), (side,)) in enumerate(zip(corners, sides, strict=True)):
+        crops[index] = resized(rgb[y : y + side, x : x + side], (CROP_PX, CROP_PX))
     found = [
         objects
-        for start in range(0, len(crops), _CROPS_PER_BATCH)
-        for objects in detector.on_batch(
-            np.stack(crops[start : start + _CROPS_PER_BATCH]), MIN_HEAD_SCORE, detector.worn
-        )
-    ]
+        for batch in np.split(crops, len(crops) // _BATCH)
+        for objects in detector.on_batch(batch, MIN_HEAD_SCORE, detector.worn)
+    ][: len(people)]
     owners = np.repeat(np.arange(len(found)), [len(objects.boxes) for objects in found])
     heads = Objects.joined(found)
     boxes = heads.boxes * (sides[owners] / CROP_PX) + np.tile(corners[owners], 2)

@@ -7,6 +7,7 @@ from yardwatch.core.messages import Ending, Headwear, Stamp, StreamEnd
 
 _MAX_SPANS = 2000
 _MAX_PROBLEMS = 20
+_GAP_S = 2
 
 
 @dataclass
@@ -23,6 +24,9 @@ class Coverage:
 
     def add(self, stamp: Stamp) -> None:
         self.analysed += 1
+        if self._watching and stamp.time_s - self.spans[-1][1] > _GAP_S:
+            self._watching = False
+            self.problems[f"no picture for more than {_GAP_S} s, too long to follow anyone"] += 1
         if not self._watching:
             self.spans.append([stamp.time_s, stamp.time_s])
         self.watched_s += stamp.time_s - self.spans[-1][1]

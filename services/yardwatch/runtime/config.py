@@ -1,6 +1,7 @@
 """Builds the site from its file and the sources on the command line."""
 
 from collections.abc import Sequence
+from os.path import expanduser
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -33,8 +34,8 @@ def load_site(
             source = settings.get("source")
             if name in named:
                 settings["source"] = named[name]
-            elif path and isinstance(source, str) and source and "://" not in source:
-                settings["source"] = str(path.parent / Path(source.replace("\\", "/")).expanduser())
+            elif path and isinstance(source, str) and source and not urls.is_url(source):
+                settings["source"] = str(path.parent / expanduser(source.replace("\\", "/")))
             if analyse_fps is not None:
                 settings["analyse_fps"] = analyse_fps
         return {**data, "cameras": cameras}
@@ -52,15 +53,15 @@ def load_site(
 
 def _named(sources: Sequence[str]) -> dict[str, str]:
     """Each source by its stem. Cameras often share a path, so their hosts then tell them apart."""
-    shown = [urls.public(source) if "://" in source else source for source in sources]
+    shown = [urls.public(source) if urls.is_url(source) else source for source in sources]
     stems = [PurePosixPath(source.replace("\\", "/")).stem for source in shown]
     named: dict[str, str] = {}
     for source, stem in zip(sources, stems, strict=True):
         name = stem or "camera"
-        if "://" in source:
+        if urls.is_url(source):
             host = urls.host(source).replace(":", "-")
-            if urls.public(source).rstrip("/").count("/") == 2:
-                name = host
+            if not host or urls.public(source).rstrip("/").count("/") == 2:
+                name = host or "camera"
             elif stems.count(stem) > 1:
                 name = f"{host}-{stem}"
         if name in named:

@@ -1,5 +1,6 @@
 """Reads YAML into a pydantic model, and reports a mistake by file, line and setting."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,7 +64,9 @@ def first_mistake(error: ValidationError) -> tuple[list[str | int], str]:
     first = error.errors(include_input=False)[0]
     location = [*first["loc"], *first.get("ctx", {}).get("at", ())]
     message = _PLAIN_WORDS.get(first["type"], first["msg"].removeprefix("Value error, "))
-    return [part for part in location if part != "[key]"], message[0].lower() + message[1:]
+    # A stray comma or a missing space turns a URL, with its password, into a key.
+    shown = ["<a URL>" if re.search("@|://", str(p)) else p for p in location if p != "[key]"]
+    return shown, message[0].lower() + message[1:]
 
 
 def _check_structure(root: yaml.Node) -> None:
@@ -75,6 +78,9 @@ def _check_structure(root: yaml.Node) -> None:
         node, depth = pending.pop()
         if depth > _MAX_DEPTH:
             break
+        if not node.tag.endswith((":str", ":null", ":seq", ":map")):
+            problem = "tags such as !!int are not supported"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):

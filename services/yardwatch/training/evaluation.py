@@ -22,7 +22,7 @@ _MIN_SCORE = 0.01
 
 def evaluate(model: str, folder: Path, split: str) -> dict[str, Any]:
     """Average precision for the classes that both the model and the data set have."""
-    detector, data = Detector(model), read_data_file(folder)
+    detector, data = Detector(model, varied_shapes=True), read_data_file(folder)
     classes = detector.manifest.classes
     if not set(classes) & set(data.names_by_index.values()):
         raise InvalidInput(f"{folder} has none of the model's classes ({', '.join(classes)})")

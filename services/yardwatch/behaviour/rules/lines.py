@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from yardwatch.behaviour.rules.watch import EDGE_MARGIN, Scene, Watch
+from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.core.arrays import Floats
 from yardwatch.core.geometry import cross
 from yardwatch.core.messages import Ending, Event
@@ -12,6 +12,7 @@ from yardwatch.core.rules import LineCrossing
 from yardwatch.core.site import Line
 
 _STAY_S = 0.3
+_STEP = 0.15  # In body heights: swaying on the line is no crossing.
 
 
 @dataclass(slots=True)
@@ -35,9 +36,13 @@ class LineWatch(Watch):
         inward = np.sign(cross(end - start, inner - start)) / np.linalg.norm(end - start)
         depths = inward * cross(end - start, scene.feet_xy - start)
         events = []
-        for row in np.flatnonzero(np.abs(depths) > EDGE_MARGIN * scene.heights).tolist():
-            timers, feet, inside = scene.people[row].timers, scene.feet_xy[row], depths[row] > 0
+        for row, steps in enumerate((depths / (_STEP * scene.heights)).tolist()):
+            timers, feet, inside = scene.people[row].timers, scene.feet_xy[row], steps > 0
             side = timers.get(self.key)
+            if abs(steps) < 1:
+                if side:
+                    side.over_s = None
+                continue
             if side and side.inside != inside:
                 if side.over_s is None:
                     ends = cross(feet - side.feet_xy, np.array([start, end]) - side.feet_xy)

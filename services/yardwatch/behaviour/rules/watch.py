@@ -8,8 +8,6 @@ from yardwatch.core.arrays import Floats
 from yardwatch.core.messages import Event, Tracks
 from yardwatch.core.rules import Rule
 
-EDGE_MARGIN = 0.04  # In body heights: feet this near a boundary are on neither side of it.
-
 
 @dataclass(frozen=True, slots=True)
 class Scene:

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from yardwatch.behaviour.people import Person
-from yardwatch.behaviour.rules.watch import EDGE_MARGIN, Scene, Watch
+from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.core.arrays import Floats
 from yardwatch.core.geometry import Region
 from yardwatch.core.messages import Ending, Event, Headwear
 from yardwatch.core.rules import ZoneRule
 from yardwatch.core.site import Zone
 
-_RESTART_AFTER_S = 1.0
+_EDGE_MARGIN = 0.04  # In body heights: feet this near a boundary are on neither side of it.
+_LAPSE_S = 1.0  # Anything shorter may be a bad box.
 _MIN_SEEN_S = 0.6  # Two glimpses with a long gap between them are no dwell.
 
 
@@ -26,20 +27,26 @@ class Dwell:
     checked_s: float
     held_s: float = 0.0
     seen_s: float = 0.0
+    lapsed_s: float = 0.0  # How long it has now been seen not to hold.
     score_sum: float = 0.0
     looks: int = 0
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
         if not holds:
-            self.held_s -= passed_s  # So that flapping on an edge never adds up.
+            self.held_s -= min(passed_s, step_s)  # So that flapping on an edge never adds up.
+            self.lapsed_s += min(passed_s, step_s)
         elif self.held_until_s == self.checked_s:
             self.held_s += passed_s
             self.seen_s += min(passed_s, step_s)
         self.checked_s = now_s
         if holds:
-            self.held_until_s = now_s
+            self.held_until_s, self.lapsed_s = now_s, 0
             self.score_sum, self.looks = self.score_sum + score, self.looks + 1
+
+    @property
+    def has_lapsed(self) -> bool:
+        return self.lapsed_s > _LAPSE_S
 
 
 @functools.lru_cache(maxsize=4096)
@@ -78,7 +85,7 @@ class IntrusionWatch(Watch):
         depths = np.full(len(scene.people), np.inf)
         for corners, sign in self._zones:
             region = _region(corners, scene.tracks.stamp.size_wh)
-            margins = np.minimum(EDGE_MARGIN * scene.heights, 0.3 * region.half_width_px)
+            margins = np.minimum(_EDGE_MARGIN * scene.heights, 0.3 * region.half_width_px)
             depths = np.minimum(depths, sign * region.depths(scene.feet_xy) / margins)
         return depths
 
@@ -86,9 +93,8 @@ class IntrusionWatch(Watch):
         person, rule, now_s = scene.people[row], self.rule, scene.tracks.stamp.time_s
         dwell = person.timers.setdefault(self.key, Dwell(now_s, now_s, now_s))
         dwell.add(now_s, holds, float(scene.tracks.scores[row]), scene.step_s)
-        lapsed_s = now_s - dwell.held_until_s
         if event := person.hazards.get(self.key):
-            if not holds and lapsed_s >= rule.clear_s:
+            if not holds and dwell.lapsed_s >= rule.clear_s:
                 del person.timers[self.key], person.hazards[self.key]
                 return replace(
                     event, time_s=now_s, ending=Ending.CLEARED, ended_s=dwell.held_until_s
@@ -97,7 +103,7 @@ class IntrusionWatch(Watch):
                 return None
             event = replace(event, time_s=now_s, track_ids=tuple(person.track_ids))
         elif not holds:
-            if dwell.held_s <= 0 or lapsed_s > _RESTART_AFTER_S:
+            if dwell.held_s <= 0 or dwell.has_lapsed:
                 del person.timers[self.key]
             return None
         elif dwell.held_s + 1e-3 >= rule.min_duration_s and dwell.seen_s + 1e-3 >= min(
