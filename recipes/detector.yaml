@@ -6,7 +6,7 @@ sets:
     labels: {helmet: helmet, head: head}
     teacher: [person]
     holdout: [hardhat_workers/images/val, hardhat_workers/images/test]
-    share: 4
+    share: 4.8
     credit: Hard Hat Workers, Northeastern University, China
     licence: CC0
   - folder: Capston2-11
@@ -14,7 +14,7 @@ sets:
     labels: {person: person}
     bare_headed: true
     widen: 1.3
-    share: 1.8
+    share: 1.6
     credit: Capston2 v11, Roboflow user siwookim
     licence: CC BY 4.0
   - folder: humanv2-crosswalk
@@ -22,7 +22,7 @@ sets:
     labels: {person: person}
     bare_headed: true
     widen: 1.4
-    share: 1.9
+    share: 1.7
     credit: Human Dataset v2 (street crossings), Roboflow workspace human-v2
     licence: CC BY 4.0
   - folder: humanv2-openimages

@@ -14,6 +14,7 @@ from yardwatch.models.heads import MIN_HEAD_SCORE, expected_head_px, heads_in_cr
 
 _MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
 _CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
+_FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
 _EDGE_PX = 1.5
 
 
@@ -53,6 +54,8 @@ class DetectionStage:
 
     def _helmets(self, frame: Frame, people: Boxes, heads: Objects, zoom: float) -> Floats:
         min_head_px = self._min_head_px[frame.stamp.camera]
+        if zoom > _FULL_DETAIL_ZOOM:
+            return self._judge(people, heads, min_head_px)
         helmets = self._judge(people, heads, max(min_head_px, _CLEAR_HEAD_PX / zoom))
         unclear = (helmets == 0) & (expected_head_px(people) >= min_head_px)
         if frame.inspect and unclear.any():

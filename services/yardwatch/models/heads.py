@@ -37,8 +37,9 @@ def heads_in_crops(detector: Detector, rgb: Image, people: Boxes) -> Objects:
     """The heads around these people's upper bodies, seen at the picture's full resolution."""
     limit = np.array(rgb.shape[1::-1])
     sizes = sizes_wh(people)
-    sides = np.maximum(1.15 * sizes[:, :1], 0.55 * sizes[:, 1:]).clip(1, limit.min())
-    corners = np.stack([centres_xy(people)[:, 0], people[:, 1]], 1) - sides * [0.5, 0.15]
+    # Crops are never enlarged: that adds no detail, and a blurred helmet looks like a bare head.
+    sides = np.maximum(1.15 * sizes[:, :1], 0.55 * sizes[:, 1:]).clip(CROP_PX, limit.min())
+    corners = np.stack([centres_xy(people)[:, 0], people[:, 1]], 1) - sides * [0.5, 0.2]
     corners, sides = corners.clip(0, limit - sides).astype(int), sides.astype(int)
     # Batches are filled up with black, so that the engine sees a single shape.
     crops = np.zeros((len(people) + -len(people) % _BATCH, CROP_PX, CROP_PX, 3), np.uint8)

@@ -1,11 +1,14 @@
 """Makes photographs look like CCTV: dull, dark, grey, blurred, compressed and obstructed."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Image
+from yardwatch.models.detector import resized
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -45,7 +48,16 @@ def degrade(rgb: Image, random: Generator) -> Image:
     if random.random() < 0.1:
         noise = random.integers(0, random.integers(4, 24), rgb.shape, np.uint8)
         cv2.add(rgb, noise, rgb)
-    if random.random() < 0.2:
-        _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(random.uniform(25, 80))])
-        return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
-    return rgb
+    return _compressed(rgb, random) if random.random() < 0.2 else rgb
+
+
+def coarsen(rgb: Image, factor: float, random: Generator) -> Image:
+    """As if filmed with `factor` times fewer pixels a side, compressed, and enlarged again."""
+    height, width = rgb.shape[:2]
+    small = resized(rgb, (math.ceil(width / factor), math.ceil(height / factor)))
+    return resized(_compressed(small, random), (width, height))
+
+
+def _compressed(rgb: Image, random: Generator) -> Image:
+    _, jpeg = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(random.uniform(30, 90))])
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)

@@ -18,6 +18,8 @@ from yardwatch.training.recipe import DataSet, Recipe
 from yardwatch.training.teacher import Teacher, TeacherLabels, read_teacher_labels
 from yardwatch.training.yolo import read_data_file, read_labels
 
+_MIN_HEAD_PX = 18  # Smaller ones would only teach that every blur is a bare head.
+
 
 def label_with_teacher(recipe: Recipe, data_dir: Path, work: Path, limit: int | None) -> None:
     """Have the teacher label up to `limit` pictures of each set that asks for it."""
@@ -65,6 +67,7 @@ def _bare_heads(
         heads = heads_in_crops(detector, rgb, people)
         owners, owned = tie_heads(people, heads)
         boxes[owners], scores[owners] = heads.boxes[owned] / size, 1
+        scores[(boxes[:, 3] - boxes[:, 1]) * len(rgb) < _MIN_HEAD_PX] = 0
     return TeacherLabels(
         image=image.name,
         labels=["head"] * len(boxes),

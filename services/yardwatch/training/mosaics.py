@@ -15,7 +15,7 @@ from torch.utils.data import IterableDataset
 from yardwatch.core.arrays import Image
 from yardwatch.models.detector import resized
 from yardwatch.runtime.files import read_image
-from yardwatch.training.degrade import degrade, obstruct, recolour
+from yardwatch.training.degrade import coarsen, degrade, obstruct, recolour
 from yardwatch.training.loss import Targets
 from yardwatch.training.network import STRIDES
 from yardwatch.training.pictures import Picture
@@ -26,6 +26,8 @@ _SMALLEST_TILE = 40
 _HEIGHTS_PX = {"person": (32, 260), "helmet": (10, 56), "head": (10, 56)}
 _OTHER_HEIGHTS_PX = (16, 240)
 _STORED_SIDE = 512
+_COARSE_SHARE = 0.55
+_COARSE_HEAD_PX = (9, 20)
 
 
 class _Pixels:
@@ -139,9 +141,23 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
             tile = cv2.flip(tile, 1)
             boxes[:, [0, 2]] = tile_wh[0] - boxes[:, [2, 0]]
         pixels = recolour(np.asarray(tile, np.uint8), random)
+        pixels = self._coarsened(pixels, picture, boxes)
         self._label(canvas, picture, boxes, pixels, np.array([left, top]))
         canvas.rgb[top : top + tile_wh[1], left : left + tile_wh[0]] = pixels
         return int(tile_wh[0]), int(tile_wh[1])
+
+    def _coarsened(self, tile: Image, picture: Picture, boxes: NDArray[np.float64]) -> Image:
+        """Take detail away from about half the tiles with helmets.
+
+        Helmet photographs are sharp and many other sets are not, so without this the network
+        learns that a blurred head is a bare one, and accuses distant workers.
+        """
+        helmets = boxes[np.array(self._recipe.classes)[picture.classes] == "helmet"]
+        if not len(helmets) or self._random.random() > _COARSE_SHARE:
+            return tile
+        head_px = float(np.median(helmets[:, 3] - helmets[:, 1]))
+        factor = np.clip(head_px / self._random.uniform(*_COARSE_HEAD_PX), 1, 3.5)
+        return coarsen(tile, factor, self._random)
 
     def _label(
         self,
