@@ -78,7 +78,7 @@ def track(
     strong_score: Annotated[
         float,
         typer.Option(min=0.1, max=0.85, callback=finite, help="Weaker boxes only continue tracks."),
-    ] = 0.6,
+    ] = 0.55,
 ) -> None:
     """Join MOTChallenge detections into tracks, online."""
     from yardwatch.results.tracks import mot_row, mot_values

@@ -24,13 +24,13 @@ class Association:
     min_nearness: float = 0.38
     nearness_share: float = 0.3
     nearness_floor: float = 0.12  # Added to the uncertainty, in box heights.
-    size_tolerance: float = 0.1
+    size_tolerance: float = 0.12
     score_weight: float = 0.3  # A track's score changes slowly as it goes behind someone.
-    colour_weight: float = 0.6
+    colour_weight: float = 1.0
     colour_noise: float = 0.15  # The same person differs this much from frame to frame.
     unseen_cost_per_s: float = 0.04
-    weak_within_s: float = 0.25
-    near_within_s: float = 1.0
+    weak_within_s: float = 0.6
+    near_within_s: float = 1.5
 
     def match(
         self,

@@ -29,13 +29,13 @@ _ROW = np.dtype(
 
 @dataclass(frozen=True)
 class TrackerConfig:
-    strong_score: float = 0.6  # A weaker detection can only continue a track.
+    strong_score: float = 0.55  # A weaker detection can only continue a track.
     birth_margin: float = 0.1  # How much stronger one must be to start a track.
     min_score: float = 0.1
     confirm_s: float = 0.03
-    lost_s: float = 2.0  # How long an unseen track is kept.
+    lost_s: float = 2.8  # How long an unseen track is kept.
     left_s: float = 0.5  # The same, for one last seen on its way out of the frame.
-    max_birth_cover: float = 0.8  # A box this far inside a tracked one is part of that person.
+    max_birth_cover: float = 0.92  # A box this far inside a tracked one is part of that person.
     doubt_gain: float = 4.0
     colour_memory_s: float = 1.0
     kalman: Kalman = field(default_factory=Kalman)
