@@ -50,3 +50,21 @@ sets:
     share: 0.15
     credit: autonomous-driving v2, Roboflow workspace autonomous-driving-dataset
     licence: CC BY 4.0
+  - folder: Highway-Object-Detection-40
+    images: [train/images, valid/images]
+    labels: {person: person}
+    share: 0.7
+    credit: Highway Object Detection v40, Roboflow workspace universitas-tidar
+    licence: CC BY 4.0
+  - folder: forklift_data
+    images: [images/train, images/val]
+    labels: {person: person}
+    share: 0.2
+    credit: Forklift v5, Roboflow
+    licence: CC BY 4.0
+  - folder: fire
+    images: [images/train]
+    teacher: [person]
+    share: 0.3
+    credit: continuous_fire v6 and Flame hunter v1, Roboflow workspaces -jwzpw and samp-lebsj
+    licence: CC BY 4.0

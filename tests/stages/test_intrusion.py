@@ -171,3 +171,10 @@ def test_a_stream_lost_just_after_a_bad_box_is_still_source_lost():
 def test_people_in_plain_view_are_kept_however_short_hidden_s_is():
     settings = site(RULE, camera_defaults={"hidden_s": 0})
     assert len(incidents(play(settings, [standing(700, 9)], 9, fps=1))) == 1
+
+
+def test_something_that_looked_like_a_person_for_one_moment_raises_nothing():
+    messages = list(frames([standing(700, 30, score=0.25)], 30))
+    for message in messages[:2]:
+        message.scores[:] = 0.7
+    assert alerts_from(CRANE, messages) == []

@@ -85,6 +85,7 @@ class Tracks:
     stamp: Stamp
     ids: Indices  # From 1, for each camera.
     confirmed: Mask  # An unconfirmed track may yet turn out to be noise.
+    trusted: Mask  # Its recent scores are high enough to raise an incident on.
     boxes: Boxes
     velocities_xy: Floats  # Pixels a second.
     scores: Floats

@@ -15,7 +15,7 @@ from yardwatch.models.heads import MIN_HEAD_SCORE, expected_head_px, heads_in_cr
 _MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
 _CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
 _FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
-_EDGE_PX = 1.5
+_EDGE_SHARE = 0.1
 
 
 class DetectionStage:
@@ -69,10 +69,10 @@ class DetectionStage:
         owners, owned = tie_heads(people, heads)
         own, classes = heads[owned], self._detector.manifest.classes
         lead = own.scores[:, classes.index("helmet")] - own.scores[:, classes.index("head")]
-        # A head that the top of the frame cuts off may have its helmet out of the picture.
-        judged = (sizes_wh(own.boxes).max(1) >= min_px) & (
-            (own.boxes[:, 1] > _EDGE_PX) | (lead > 0)
-        )
+        # A whole head is higher than wide. One cut off by the frame may have a helmet above it.
+        width, height = sizes_wh(own.boxes).T
+        cut_off = (own.boxes[:, 1] < _EDGE_SHARE * height) & (height < 1.05 * width)
+        judged = (np.maximum(width, height) >= min_px) & (~cut_off | (lead > 0))
         helmets = np.zeros(len(people))
         helmets[owners] = lead * judged
         return helmets

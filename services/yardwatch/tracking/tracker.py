@@ -18,6 +18,7 @@ _ROW = np.dtype(
         ("size_wh", np.float64, 2),  # After the last update.
         ("colours", np.float32, colours.LENGTH),
         ("score", np.float64),
+        ("recent_score", np.float64),
         ("id", np.int64),
         ("born_s", np.float64),
         ("seen_s", np.float64),
@@ -38,6 +39,7 @@ class TrackerConfig:
     max_birth_cover: float = 0.92  # A box this far inside a tracked one is part of that person.
     doubt_gain: float = 4.0
     colour_memory_s: float = 1.0
+    score_memory_s: float = 0.8
     kalman: Kalman = field(default_factory=Kalman)
     association: Association = field(default_factory=Association)
     brs: Brs | None = field(default_factory=Brs)  # None gives plain BoT-SORT.
@@ -99,6 +101,7 @@ class Tracker:
             detections.stamp,
             seen["id"][tracks],
             seen["confirmed"][tracks],
+            seen["recent_score"][tracks] >= config.strong_score,
             from_cxcywh(state[:, VALUE]),
             state[:, RATE, :2],
             scores[matched],
@@ -123,8 +126,10 @@ class Tracker:
         sure = min(1.0, config.strong_score + 0.3)
         doubt = 1 + config.doubt_gain * np.maximum(1 - scores / sure, 0)
         state = config.kalman.updated(predicted, measured, doubt)
+        dt_s = now_s - rows["seen_s"][tracks]
+        share = np.minimum(dt_s / config.score_memory_s, 0.5)
+        rows["recent_score"][tracks] += share * (scores - rows["recent_score"][tracks])
         if config.brs:
-            dt_s = now_s - rows["seen_s"][tracks]
             state[:, VALUE, 2:] = config.brs.size(
                 rows["size_wh"][tracks], predicted[:, VALUE], measured, dt_s
             )
@@ -154,6 +159,7 @@ class Tracker:
         new = np.zeros(len(measured), _ROW)
         new["state"], new["size_wh"] = self._config.kalman.start(measured), measured[:, 2:]
         new["colours"], new["score"], new["confirmed"] = looks, scores, confirmed
+        new["recent_score"] = scores
         new["id"] = self._next_id + np.arange(len(new))
         new["born_s"] = new["seen_s"] = now_s
         self._next_id += len(new)

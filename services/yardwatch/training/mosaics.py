@@ -109,7 +109,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         random = self._random
         picture = self._pictures[int(np.searchsorted(self._cumulative_odds, random.random()))]
         source_wh = np.array(self._pixels(picture.path, 0).shape[1::-1])
-        focus, scale, extent = random.random(2), random.uniform(0.4, 1.2), 0.0
+        focus, scale, extent = random.random(2), 0.2 * 6 ** random.random(), 0.0
         if picture.sure.any():
             index = random.choice(np.flatnonzero(picture.sure))
             box = picture.boxes_xyxy[index]

@@ -50,7 +50,8 @@ class LineWatch(Watch):
                 if now_s - side.over_s < _STAY_S:
                     continue
                 direction = "in" if inside else "out"
-                if on_duty and side.between_ends and self.rule.direction in (direction, "both"):
+                real = side.between_ends and scene.tracks.trusted[row]
+                if on_duty and real and self.rule.direction in (direction, "both"):
                     reason = f"A person crossed {self.rule.line}, going {direction}."
                     event = self._event(scene, row, side.over_s, reason, scene.tracks.scores[row])
                     events += [event, replace(event, ending=Ending.CLEARED, ended_s=now_s)]

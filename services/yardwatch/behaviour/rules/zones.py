@@ -44,6 +44,10 @@ class Dwell:
             self.held_until_s, self.lapsed_s = now_s, 0
             self.score_sum, self.looks = self.score_sum + score, self.looks + 1
 
+    def has_lasted(self, duration_s: float) -> bool:
+        duration_s -= 1e-3  # Sums of frame times fall a hair short.
+        return self.held_s >= duration_s and self.seen_s >= min(duration_s, _MIN_SEEN_S)
+
     @property
     def has_lapsed(self) -> bool:
         return self.lapsed_s > _LAPSE_S
@@ -106,9 +110,7 @@ class IntrusionWatch(Watch):
             if dwell.held_s <= 0 or dwell.has_lapsed:
                 del person.timers[self.key]
             return None
-        elif dwell.held_s + 1e-3 >= rule.min_duration_s and dwell.seen_s + 1e-3 >= min(
-            rule.min_duration_s, _MIN_SEEN_S
-        ):
+        elif scene.tracks.trusted[row] and dwell.has_lasted(rule.min_duration_s):
             reason = self._reason(person, now_s - dwell.since_s)
             event = self._event(scene, row, dwell.since_s, reason, dwell.score_sum / dwell.looks)
         else:
