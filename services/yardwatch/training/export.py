@@ -15,12 +15,16 @@ import yardwatch.models.engine  # noqa: F401  It switches off the usage reports 
 from yardwatch.models.manifest import Manifest, TrainingData
 from yardwatch.runtime.files import blaming, replacing
 from yardwatch.training.mosaics import Mosaics
-from yardwatch.training.network import DetectorNetwork, decode_boxes
+from yardwatch.training.networks.detector import DetectorNetwork
+from yardwatch.training.networks.gaml.scan import ONNX_TRANSLATIONS
+from yardwatch.training.networks.layers import fused
+from yardwatch.training.networks.predictions import decode_boxes
 from yardwatch.training.pictures import load_pictures
 from yardwatch.training.recipe import Recipe
 from yardwatch.training.trainer import CHECKPOINT
 
 _CALIBRATION_MOSAICS = 128
+_FED_IN_FLOAT = ("LayerNormalization", "Erf")
 
 
 class Deployed(nn.Module):
@@ -40,11 +44,12 @@ def to_onnx(network: DetectorNetwork) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     free = torch.export.Dim
     program = torch.onnx.export(
-        Deployed(network).eval(),
+        Deployed(fused(network)).eval(),
         (torch.zeros(2, 96, 128, 3, dtype=torch.uint8),),
         output_names=["boxes", "scores"],
         dynamic_shapes=({0: free("batch"), 1: 32 * free("rows"), 2: 32 * free("columns")},),
         opset_version=18,
+        custom_translation_table=ONNX_TRANSLATIONS,
         verbose=False,
     )
     assert program is not None
@@ -57,21 +62,26 @@ def to_onnx(network: DetectorNetwork) -> onnx.ModelProto:
 
 
 def quantised(model: onnx.ModelProto, samples: Iterable[NDArray[np.uint8]]) -> onnx.ModelProto:
-    """INT8 weights and activations up to the last convolutions; decoding boxes stays in float."""
+    """INT8 weights and activations up to the last convolutions; decoding boxes stays in float.
+
+    So does whatever leads from a convolution to a layer norm or an error function. That covers the
+    selective scan, which sums thousands of small terms, and SMU, which in INT8 crashes OpenVINO.
+    """
     import nncf
 
     feeds = {output: node for node in model.graph.node for output in node.output}
-    decoding, pending = set(), [output.name for output in model.graph.output]
+    in_float, pending = set(), [output.name for output in model.graph.output]
+    pending += [node.output[0] for node in model.graph.node if node.op_type in _FED_IN_FLOAT]
     while pending:
         node = feeds.get(pending.pop())
-        if node and node.op_type not in ("Conv", "Shape") and node.name not in decoding:
-            decoding.add(node.name)
+        if node and node.op_type not in ("Conv", "Shape") and node.name not in in_float:
+            in_float.add(node.name)
             pending += node.input
     result: onnx.ModelProto = nncf.quantize(
         model,
         nncf.Dataset([{"rgb": rgb[None]} for rgb in samples]),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=sorted(decoding), validate=False),
+        ignored_scope=nncf.IgnoredScope(names=sorted(in_float), validate=False),
     )
     return result
 
@@ -81,7 +91,7 @@ def export(work: Path, out: Path, data_dir: Path | None) -> None:
     with blaming(work / CHECKPOINT):
         saved = torch.load(work / CHECKPOINT, "cpu")
     recipe = Recipe.model_validate(saved["recipe"])
-    network = DetectorNetwork(len(recipe.classes))
+    network = DetectorNetwork(len(recipe.classes), recipe.architecture)
     network.load_state_dict(saved["average"])
     model = to_onnx(network)
     if data_dir:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from yardwatch.runtime.files import read_image
-from yardwatch.training.network import BACKBONE
+from yardwatch.training.networks.mobile import BACKBONE
 from yardwatch.training.tensors import mixed_precision, normalised
 
 _SIDE_PX = 160

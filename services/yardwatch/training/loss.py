@@ -7,7 +7,15 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import complete_box_iou_loss
 
-from yardwatch.training.network import BINS, FIRST_BIN, STRIDES, Predictions, decode_boxes
+from yardwatch.training.networks.predictions import (
+    BINS,
+    FIRST_BIN,
+    STRIDES,
+    BoxLoss,
+    Predictions,
+    decode_boxes,
+    paired_iou,
+)
 
 _CELLS_PER_OBJECT = 10
 LOSS_WEIGHTS = {"class": 1.0, "box": 5.0, "side": 1.0}
@@ -30,12 +38,6 @@ class Matches(NamedTuple):
     quality: Tensor  # The score to learn: high for a cell that both finds and fits its object.
 
 
-def _paired_iou(a: Tensor, b: Tensor) -> Tensor:
-    overlap = (a[:, 2:].minimum(b[:, 2:]) - a[:, :2].maximum(b[:, :2])).clamp(min=0).prod(1)
-    areas = (a[:, 2:] - a[:, :2]).clamp(min=0).prod(1) + (b[:, 2:] - b[:, :2]).prod(1)
-    return overlap / (areas - overlap + 1e-9)
-
-
 def _group_max(values: Tensor, groups: Tensor, size: int) -> Tensor:
     """For each value, the greatest value of its group."""
     return values.new_zeros(size).scatter_reduce(0, groups, values, "amax")[groups]
@@ -47,14 +49,14 @@ def assign(predicted: Predictions, targets: Targets) -> Matches:
     boxes, centres = targets.boxes_xyxy, predicted.centres_xy
     batch, cell_count, _ = predicted.class_logits.shape
     middle = (boxes[:, :2] + boxes[:, 2:]) / 2
-    reach = ((boxes[:, 2:] - boxes[:, :2]) / 2).clamp(min=0.75 * STRIDES[0])
+    reach = ((boxes[:, 2:] - boxes[:, :2]) / 2).clamp(min=0.75 * predicted.strides.min())
     inside = ((centres[:, 0] - middle[:, :1]).abs() < reach[:, :1]) & (
         (centres[:, 1] - middle[:, 1:]).abs() < reach[:, 1:]
     )
     objects, cells = inside.nonzero(as_tuple=True)
     images = targets.images[objects]
     guesses = decode_boxes(predicted.side_logits, centres, predicted.strides)[images, cells]
-    iou = _paired_iou(guesses, boxes[objects])
+    iou = paired_iou(guesses, boxes[objects])
     score = predicted.class_logits[images, cells, targets.classes[objects]].float().sigmoid()
     alignment = score.sqrt() * iou**6
 
@@ -69,7 +71,16 @@ def assign(predicted: Predictions, targets: Targets) -> Matches:
     return Matches(objects, cells, relative * _group_max(iou, objects, len(boxes)))
 
 
-def detection_loss(predicted: Predictions, targets: Targets) -> dict[str, Tensor]:
+def known_at(known: Tensor, stride: int) -> Tensor:
+    """The stride-8 mask on another level's cells. A cell is known only if all of it is."""
+    if stride < STRIDES[0]:
+        return functional.interpolate(known, scale_factor=STRIDES[0] // stride, mode="nearest")
+    return -functional.max_pool2d(-known, stride // STRIDES[0])
+
+
+def detection_loss(
+    predicted: Predictions, targets: Targets, box_loss: BoxLoss = complete_box_iou_loss
+) -> dict[str, Tensor]:
     """The terms of `LOSS_WEIGHTS`, unweighted. A class costs nothing where it is not known."""
     objects, cells, quality = assign(predicted, targets)
     images, classes = targets.images[objects], targets.classes[objects]
@@ -77,7 +88,7 @@ def detection_loss(predicted: Predictions, targets: Targets) -> dict[str, Tensor
 
     logits = predicted.class_logits.float()
     wanted = torch.zeros_like(logits).index_put_((images, cells, classes), quality)
-    levels = [-functional.max_pool2d(-targets.known, stride // STRIDES[0]) for stride in STRIDES]
+    levels = [known_at(targets.known, int(stride)) for stride in torch.unique(predicted.strides)]
     known = torch.cat([level.flatten(2) for level in levels], 2).transpose(1, 2)
     known[images, cells] = 1  # A cell that holds one object holds no other.
     class_loss = functional.binary_cross_entropy_with_logits(logits, wanted, known, reduction="sum")
@@ -85,7 +96,7 @@ def detection_loss(predicted: Predictions, targets: Targets) -> dict[str, Tensor
     sides = predicted.side_logits[images, cells].float()
     centres, strides = predicted.centres_xy[cells], predicted.strides[cells]
     boxes = targets.boxes_xyxy[objects]
-    box_loss = complete_box_iou_loss(decode_boxes(sides, centres, strides), boxes)
+    misfit = box_loss(decode_boxes(sides, centres, strides), boxes)
 
     distances = torch.cat([centres - boxes[:, :2], boxes[:, 2:] - centres], 1) / strides
     positions = (distances - FIRST_BIN).clamp(0, BINS - 1)[..., None]
@@ -93,6 +104,6 @@ def detection_loss(predicted: Predictions, targets: Targets) -> dict[str, Tensor
     side_loss = -(shares * sides.log_softmax(-1)).sum(-1).mean(-1)
     return {
         "class": class_loss / total,
-        "box": (box_loss * quality).sum() / total,
+        "box": (misfit * quality).sum() / total,
         "side": (side_loss * quality).sum() / total,
     }

@@ -17,7 +17,7 @@ from yardwatch.models.detector import resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import coarsen, degrade, obstruct, recolour
 from yardwatch.training.loss import Targets
-from yardwatch.training.network import STRIDES
+from yardwatch.training.networks.predictions import STRIDES
 from yardwatch.training.pictures import Picture
 from yardwatch.training.recipe import Recipe
 

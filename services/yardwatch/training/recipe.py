@@ -1,10 +1,12 @@
 """A recipe: which data sets a detector learns from, and what each one may teach."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from yardwatch.core.strict import StrictModel
+
+Architecture = Literal["mobile", "baseline", "cspc", "br-yolo", "rfa-ema", "gaml", "mas-henet"]
 
 
 class DataSet(StrictModel):
@@ -27,6 +29,9 @@ class Recipe(StrictModel):
 
     classes: list[str] = Field(min_length=1)
     sets: list[DataSet] = Field(min_length=1)
+    architecture: Architecture = Field(
+        "mobile", description="Only `mobile` starts from ImageNet; the others need far longer."
+    )
     side_px: int = Field(320, ge=64, multiple_of=32, description="Side of a training mosaic.")
     batch: int = Field(16, ge=2)
     learning_rate: float = Field(2e-3, gt=0)

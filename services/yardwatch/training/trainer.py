@@ -19,7 +19,7 @@ from yardwatch.models.engine import usable_cores
 from yardwatch.runtime.files import replacing
 from yardwatch.training.loss import LOSS_WEIGHTS, Targets, detection_loss
 from yardwatch.training.mosaics import Mosaics
-from yardwatch.training.network import DetectorNetwork
+from yardwatch.training.networks.detector import DetectorNetwork
 from yardwatch.training.pictures import load_pictures
 from yardwatch.training.recipe import Recipe
 from yardwatch.training.tensors import mixed_precision
@@ -29,7 +29,7 @@ _CHECKPOINT_EVERY_S = 60
 _WARMUP_STEPS = 100
 _MAX_WORKERS = 4  # Each one makes the others' gradients a step staler.
 _DECAY_SHARE = 0.7
-_BACKBONE_RATE = 0.4  # Relative to the rest: it starts out trained.
+_BACKBONE_RATE = 0.4  # Relative to the rest, for an ImageNet backbone: it starts out trained.
 log = structlog.get_logger()
 
 
@@ -45,16 +45,17 @@ def _optimiser(network: DetectorNetwork) -> torch.optim.Optimizer:
         if weights.requires_grad:
             dense = weights.ndim == 4 and weights.shape[1] > 1
             dense &= not name.endswith(("classes.weight", "sides.weight"))
-            groups.setdefault((name.startswith("backbone"), dense), []).append(weights)
+            trained = network.preset.imagenet and name.startswith("backbone")
+            groups.setdefault((trained, dense), []).append(weights)
     optimiser: torch.optim.Optimizer = Muon(
         [
             {
                 "params": weights,
-                "rate": _BACKBONE_RATE if backbone else 1.0,
+                "rate": _BACKBONE_RATE if trained else 1.0,
                 "weight_decay": 0.05 if dense else 0.0,
                 "use_fallback": not dense,
             }
-            for (backbone, dense), weights in groups.items()
+            for (trained, dense), weights in groups.items()
         ],
         nesterov=True,
         adjust_lr_fn="match_rms_adamw",
@@ -72,7 +73,8 @@ class _Run:
     def __init__(self, recipe: Recipe, path: Path, budget_s: float, pretrained: bool) -> None:
         self._recipe, self._path, self._budget_s = recipe, path, budget_s
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network = DetectorNetwork(len(recipe.classes), pretrained and not path.exists())
+        pretrained = pretrained and not path.exists()
+        self._network = DetectorNetwork(len(recipe.classes), recipe.architecture, pretrained)
         self._network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._average = ModelEmaV3(self._network, 0.998, use_warmup=True)
         self._optimiser = _optimiser(self._network)
@@ -86,6 +88,12 @@ class _Run:
             saved = torch.load(path, self.device)
             if saved["recipe"]["classes"] != recipe.classes:
                 raise InvalidInput(f"{path} was trained for other classes; choose another --out")
+            architecture = saved["recipe"].get("architecture", "mobile")
+            if architecture != recipe.architecture:
+                raise InvalidInput(
+                    f"{path} holds the architecture {architecture}, not "
+                    f"{recipe.architecture}; choose another --out"
+                )
             for name, part in self._parts.items():
                 part.load_state_dict(saved[name])
             self.step, self._spent_s = saved["step"], saved["spent_s"]
@@ -104,7 +112,8 @@ class _Run:
                 _copy(self._network.parameters(), own.parameters())
             with mixed_precision(self.device):
                 predicted = own(rgb.to(self.device).permute(0, 3, 1, 2))
-            losses = detection_loss(predicted, Targets(*(part.to(self.device) for part in targets)))
+            targets = Targets(*(part.to(self.device) for part in targets))
+            losses = detection_loss(predicted, targets, own.preset.box_loss)
             torch.autograd.backward([LOSS_WEIGHTS[name] * losses[name] for name in losses])
             torch.nn.utils.clip_grad_norm_(own.parameters(), 10.0, error_if_nonfinite=True)
             with self._turn:

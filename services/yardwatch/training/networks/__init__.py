@@ -1,0 +1,1 @@
+"""The detector family: its shared parts, each paper's modules, and the presets made of them."""

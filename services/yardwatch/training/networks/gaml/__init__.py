@@ -1,0 +1,1 @@
+"""The modules of "GAML-YOLO: A Precise Detection Algorithm for Extracting Key Features"."""
