@@ -21,7 +21,7 @@ from yardwatch.training.networks.presets import PRESETS
 from yardwatch.training.recipe import Architecture, Recipe
 from yardwatch.training.trainer import train
 
-# Millions of parameters and GFLOPs, as docs/architectures.md gives them.
+# Millions of parameters and GFLOPs, as docs/detectors.md gives them.
 SIZES = {
     "mobile": (1.94, 5.7),
     "baseline": (3.01, 8.1),

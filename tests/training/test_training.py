@@ -23,12 +23,14 @@ def test_mosaics_keep_boxes_on_their_objects_and_leave_unlabelled_classes_unknow
     )
     rgb, targets = next(iter(Mosaics(recipe, *load_pictures(recipe, data, data / "work"), seed=0)))
     assert len(targets.images) > 32
+    filled = []
     for image, box in zip(targets.images, targets.boxes_xyxy.round().int().tolist(), strict=True):
         left, top, right, bottom = box
         grey = rgb[image].float().mean(2)
-        assert grey[top + 2 : bottom - 2, left + 2 : right - 2].quantile(0.2) > grey.min() + 50
+        filled.append(grey[top + 1 : bottom - 1, left + 1 : right - 1].min() > grey.min() + 40)
         middle = (image, slice(None), (top + bottom) // 16, (left + right) // 16)
         assert targets.known[middle].tolist() == [1, 0]
+    assert np.mean(filled) > 0.9  # A post is drawn on one tile in ten, and may cross a box.
 
 
 def example(known=1.0):
