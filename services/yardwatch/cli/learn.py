@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +19,6 @@ Work = Annotated[Path, typer.Option("--out", metavar="DIR", help="For labels and
 
 @contextlib.contextmanager
 def _training_extra() -> Iterator[None]:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
         yield
     except ModuleNotFoundError as error:
