@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from scenes import Walker, incidents, length_s, play, site
+from yardwatch.behaviour.headwear import HeadVote
 from yardwatch.models.detector import Objects
 from yardwatch.models.heads import tie_heads
 
@@ -45,7 +46,7 @@ def test_taking_a_helmet_off_opens_and_putting_it_on_closes():
     (incident,) = watch(lambda t: BARE if 5 <= t < 15 else HELMET, 30)
     assert 5 < incident.offset_s < 10
     assert incident.close_reason == "cleared"
-    assert incident.offset_s + length_s(incident) == pytest.approx(17, abs=1)
+    assert incident.offset_s + length_s(incident) == pytest.approx(18, abs=1)
 
 
 def test_of_two_neighbours_only_the_bare_one_is_reported():
@@ -78,3 +79,10 @@ STANDING, ON_TOP = [100, 100, 160, 280], [117, 100, 143, 130]
 )
 def test_a_head_belongs_only_to_the_person_it_is_on(people, heads, pairs):
     assert tied(people, heads) == pairs
+
+
+def test_looks_that_disagree_leave_the_head_unknown():
+    vote = HeadVote()
+    for index in range(200):
+        vote.add(index / 10, HELMET if index % 2 else BARE)
+    assert vote.verdict == "unknown"

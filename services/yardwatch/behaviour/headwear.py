@@ -8,10 +8,9 @@ from yardwatch.core.messages import Headwear
 _MEMORY_S = 3.0
 _LONGEST_LOOK_S = 0.5  # One look never stands for more time than this.
 _MIN_LOOKS = 3
-_MAJORITY = 3  # A bare head must outweigh the helmet this many times.
-# Score-weighted seconds needed. Accusing takes more than clearing, and more still after a helmet.
-_FOR_HELMET_S = 0.25
-_FOR_BARE_S = {Headwear.UNKNOWN: 0.45, Headwear.HELMET: 0.9}
+_HELMET_MAJORITY, _BARE_MAJORITY = 2, 3  # How many times one must outweigh the other.
+# Score-weighted seconds needed; it takes more to accuse someone who was seen in a helmet.
+_ENOUGH_S, _AFTER_HELMET_S = 0.45, 0.9
 
 
 @dataclass(slots=True)
@@ -37,9 +36,10 @@ class HeadVote:
         self.bare_s = fade * self.bare_s + weight_s * max(-helmet, 0)
         if self.looks < _MIN_LOOKS:
             return
-        if self.helmet_s >= max(_FOR_HELMET_S, self.bare_s):
+        for_bare_s = _AFTER_HELMET_S if self.verdict is Headwear.HELMET else _ENOUGH_S
+        if self.helmet_s >= max(_ENOUGH_S, _HELMET_MAJORITY * self.bare_s):
             self.verdict = Headwear.HELMET
-        elif self.bare_s >= max(_FOR_BARE_S.get(self.verdict, 0), _MAJORITY * self.helmet_s):
+        elif self.bare_s >= max(for_bare_s, _BARE_MAJORITY * self.helmet_s):
             self.verdict, self.ever_bare = Headwear.BARE, True
 
     @property

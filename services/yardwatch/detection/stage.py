@@ -72,7 +72,9 @@ class DetectionStage:
         # A whole head is higher than wide. One cut off by the frame may have a helmet above it.
         width, height = sizes_wh(own.boxes).T
         cut_off = (own.boxes[:, 1] < _EDGE_SHARE * height) & (height < 1.05 * width)
-        judged = (np.maximum(width, height) >= min_px) & (~cut_off | (lead > 0))
+        # Tiny heads get boxes that are too large, so the body must be large enough as well.
+        size = np.minimum(np.maximum(width, height), 1.2 * expected_head_px(people[owners]))
+        judged = (size >= min_px) & (~cut_off | (lead > 0))
         helmets = np.zeros(len(people))
         helmets[owners] = lead * judged
         return helmets

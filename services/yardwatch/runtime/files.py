@@ -58,9 +58,12 @@ def read_image(path: Path, flags: int) -> Image:
 
     with blaming(path):
         data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if len(data) else None
+    try:
+        image = cv2.imdecode(data, flags)
+    except cv2.error:  # It is empty, or over OpenCV's limit of a gigapixel.
+        image = None
     if image is None:
-        raise InvalidInput(f"{path}: not a picture")
+        raise InvalidInput(f"{path}: not a picture that can be read")
     return np.asarray(image, np.uint8)
 
 
