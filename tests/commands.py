@@ -1,6 +1,7 @@
 """Runs the command as a user does, and reads what it wrote."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -19,7 +20,11 @@ def yardwatch(*arguments, status=0, **options):
 
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes, **options)
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    try:
+        return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes, **options)
+    finally:
+        signal.signal(signal.SIGHUP, inherited)
 
 
 def read_alerts(out):

@@ -63,6 +63,7 @@ rules:
         before = len(seen("intrusion", revision=1))
         with publishing(walkers, address, "gate"):
             wait_for(lambda: len(seen("intrusion", revision=1)) > before)
+            wait_for(lambda: len(seen("camera_fault", close_reason="cleared")) > faults)
             wait_for(lambda: seen("camera_fault", "deck"))
             process.send_signal(signal.SIGINT)
             printed = "".join(process.communicate(timeout=60))
