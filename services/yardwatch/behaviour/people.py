@@ -71,8 +71,9 @@ class People:
     def pop_gone(self, now_s: float, step_s: float = 0) -> list[Person]:
         """Remove those who walked out of the picture or have been hidden for too long."""
         # Someone on the frame before has not been missed yet, unless that frame was long ago.
-        hidden_s = max(self._hidden_s, min(step_s, _LONGEST_STEP_S))
-        left_s = min(hidden_s, max(_LEFT_AFTER_S, min(step_s, _LONGEST_STEP_S)))
+        grace_s = min(step_s, _LONGEST_STEP_S)
+        hidden_s = max(self._hidden_s, grace_s)
+        left_s = max(min(self._hidden_s, _LEFT_AFTER_S), grace_s)
         gone = [
             person
             for person in self._present.values()
@@ -115,9 +116,8 @@ def _likelihoods(
     last_s = np.array([[person.seen_s] for person in hidden])
     gap_s = tracks.stamp.time_s - last_s
     velocities = np.array([person.velocity_xy for person in hidden])
-    size = np.maximum(
-        old_size := sizes_wh(last).max(1)[:, None], new_size := sizes_wh(boxes).max(1)
-    )
+    old_size, new_size = sizes_wh(last).max(1)[:, None], sizes_wh(boxes).max(1)
+    size = np.maximum(old_size, new_size)
     # They have either stayed about where they were, or walked on at much the same pace.
     moved = centres_xy(boxes) - centres_xy(last)[:, None]
     path = (velocities * gap_s)[:, None]

@@ -68,9 +68,8 @@ class _Connection(threading.Thread):
                 frame = self.stage.process(picture)
                 if frame.small is not None:
                     self._emit(frame)
-            if (
-                abs(frame.stamp.time_s - time.time()) > _MAX_DRIFT_S
-            ):  # Reconnecting anchors it anew.
+            # Ending the connection makes the next one anchor its time anew.
+            if abs(frame.stamp.time_s - time.time()) > _MAX_DRIFT_S:
                 raise InvalidInput(f"its time is over {_MAX_DRIFT_S} s off this machine's clock")
 
     def abandon(self) -> None:

@@ -6,14 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 from yardwatch.core.alerts import Alert
-from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Tracks
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
 from yardwatch.results.render import Renderer
 from yardwatch.results.report import write_report
 from yardwatch.results.tracks import TrackWriter
-from yardwatch.runtime.files import blaming
+from yardwatch.runtime.files import blaming, require_new
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -27,8 +26,7 @@ class ResultsFolder:
         ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
-                if path.exists():
-                    raise InvalidInput(f"{path} already exists; choose another --out")
+                require_new(path)
             (out / "evidence").mkdir(parents=True)
             (out / "tracks").mkdir()
         self.coverage = {

@@ -9,6 +9,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from yardwatch.core.boxes import from_cxcywh
 from yardwatch.core.errors import InvalidInput
 from yardwatch.models.detector import WORN
 from yardwatch.runtime.files import list_images, replacing
@@ -104,11 +105,11 @@ def _picture(
         rows += [(data.labels[name], True, box) for name, box in pairs if name in data.labels]
     for found, wanted in ((taught, data.teacher), (heads, ["head"])):
         if found:
-            for name, score, (x, y, w, h) in zip(
+            for name, score, cxcywh in zip(
                 found.labels, found.scores, found.boxes_cxcywh, strict=True
             ):
                 if name in wanted:
-                    box = np.array([x - w / 2, y - h / 2, x + w / 2, y + h / 2], np.float32)
+                    box = from_cxcywh(np.array(cxcywh)).astype(np.float32)
                     rows.append((name, score >= _SURE_SCORE, box.clip(0, 1)))
             known.update(wanted)
     if "person" in known:
