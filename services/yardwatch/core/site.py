@@ -13,8 +13,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from yardwatch.core import urls
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.evidence import EvidenceSettings
 from yardwatch.core.floor import floor_of
 from yardwatch.core.geometry import cross, crosses_itself, polygon_area
+from yardwatch.core.notify import NotifySettings
 from yardwatch.core.reid import ReidSettings
 from yardwatch.core.rules import (
     DEFAULT_RULES,
@@ -161,9 +163,12 @@ class Site(StrictModel):
     cameras: dict[Annotated[str, AfterValidator(_file_name)], Camera] = {}
     zones: dict[str, Zone] = {}
     lines: dict[str, Line] = {}
+    masks: dict[str, Zone] = {}
     links: list[Link] = []
     reid: ReidSettings = ReidSettings()
     rules: list[AnyRule] = []
+    evidence: EvidenceSettings = EvidenceSettings()
+    notify: NotifySettings = NotifySettings()
 
     def camera(self, name: str) -> Camera:
         """A camera's settings, with `camera_defaults` where it has none of its own."""
@@ -243,8 +248,8 @@ class Site(StrictModel):
             raise mistake("there are no cameras; add some under `cameras`, or give a SOURCE")
         if len({name.casefold() for name in self.cameras}) < len(self.cameras):
             raise mistake("two names differ only in letter case, so their files clash", "cameras")
-        for section, places in (("zones", self.zones), ("lines", self.lines)):
-            for name, place in places.items():
+        for section in ("zones", "lines", "masks"):
+            for name, place in getattr(self, section).items():
                 require(place.camera, "camera", self.cameras, section, name, "camera")
         for index, link in enumerate(self.links):
             for name in link.between:

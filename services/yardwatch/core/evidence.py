@@ -1,0 +1,7 @@
+"""What is kept of each incident, and for how long."""
+
+from yardwatch.core.strict import StrictModel
+
+
+class EvidenceSettings(StrictModel):
+    """The site file's `evidence`."""
