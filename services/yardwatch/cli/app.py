@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from yardwatch.cli import files, learn, models, reid, services, watch
+from yardwatch.cli import behaviour, files, learn, models, reid, services, watch
 from yardwatch.core.errors import InvalidInput
 
 app = typer.Typer(
@@ -24,11 +24,14 @@ for command in (
     services.serve,
     files.detect,
     files.track,
+    behaviour.behaviour,
     learn.adapt,
 ):
     app.command()(command)
 learn.train.command("reid")(reid.train_reid)
 learn.evaluate.command("reid")(reid.evaluate_reid)
+learn.train.command("behaviour")(behaviour.train_behaviour)
+learn.evaluate.command("behaviour")(behaviour.evaluate_behaviour)
 models.models.command("export-reid")(reid.export_reid)
 app.add_typer(services.alerts, name="alerts", help="Read the services' alerts.")
 app.add_typer(learn.train, name="train", help="Train a model. Needs the `training` extra.")

@@ -1,0 +1,1 @@
+"""What people are doing, from their paths on the floor alone. Start at `classifier.py`."""

@@ -1,0 +1,1 @@
+"""Training and scoring the trajectory classifier, with scikit-learn."""
