@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from yardwatch.behaviour.stage import BehaviourStage, CameraState
 from yardwatch.core.messages import Event, StreamEnd, Tracks
-from yardwatch.serving import codec, topics, tracing
+from yardwatch.serving import codec, metrics, topics, tracing
 from yardwatch.serving.bus import Outgoing
 from yardwatch.serving.camera_service import CameraService
 from yardwatch.serving.service import Incoming
@@ -26,7 +26,8 @@ class BehaviourService(CameraService[CameraState]):
 
     def step(self, message: Incoming, headers: tracing.Headers) -> Iterator[Outgoing]:
         envelope, body = message.envelope, message.body
-        events = [found for found in self._stage.process(body) if isinstance(found, Event)]
+        findings = metrics.sampling(self.site, self._stage.process(body))
+        events = [found for found in findings if isinstance(found, Event)]
         now_s, census = body.stamp.time_s if isinstance(body, Tracks) else body.time_s, None
         since_s = now_s - self._census_s.get(envelope.camera, -math.inf)
         if isinstance(body, StreamEnd) or not 0 <= since_s < _CENSUS_EVERY_S:

@@ -36,6 +36,7 @@ class IngestService(Service):
         self._partitions: set[int] = set()
         self._readers: dict[str, Reader] = {}
         self._stopped: list[Reader] = []
+        metrics.FRAME_AGES.readers = self._readers
 
     def configure(self, site: Site) -> None:
         self.site = site
