@@ -51,8 +51,27 @@ def test_the_sky_and_the_horizon_are_nowhere():
         ([(5, 5)] * 4, METRES, "all the same"),
         (pixels_of(METRES), METRES[[1, 0, 2, 3]], "swapped"),
         (pixels_of(METRES[:3]), METRES[:3], "four points or more"),
+        (pixels_of(METRES), METRES * (1, np.nan), "two numbers"),
+        ([(0, 0), (200, 201), (400, 400), (0, 300)], [(0, 0), (1, 1), (2, 2), (0, 5)], "one line"),
     ],
 )
 def test_points_that_describe_no_floor_are_refused(pixels, metres, words):
     with pytest.raises(InvalidInput, match=words):
         Floor(np.array(pixels, float), np.array(metres, float), None)
+
+
+def test_the_error_is_reported_in_metres_and_names_the_mismeasured_point():
+    metres = np.array([(x, y) for y in (6, 12, 20) for x in (-3, 0, 3.0)])
+    pixels = pixels_of(metres)
+    assert Floor(pixels, metres, None).errors_m().max() < 1e-6
+    metres[4, 0] += 0.5
+    floor = Floor(pixels, metres, None)
+    assert 0.3 < floor.errors_m()[4] < 0.5
+    assert "m at point 5; one pixel there is up to 0.17 m" in str(floor)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [0, 1, 2, 3, 3]])
+def test_four_points_claim_no_error(order):
+    floor = Floor(pixels_of(METRES[order]), METRES[order], None)
+    assert floor.errors_m() is None
+    assert "add a fifth" in str(floor)

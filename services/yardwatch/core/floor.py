@@ -38,6 +38,10 @@ class Floor:
         """
         if len(pixels) < 4:
             raise InvalidInput("a floor needs four points or more")
+        if pixels.shape != metres.shape or not np.isfinite([pixels, metres]).all():
+            raise InvalidInput(
+                "each floor point needs two numbers for its pixel and two for metres"
+            )
         if image_wh and min(image_wh) <= 0:
             raise InvalidInput("floor_image needs a width and a height above 0")
         from_pixels, from_metres = _centring(pixels), _centring(metres)
@@ -62,11 +66,35 @@ class Floor:
         farthest = nearness.flat[np.abs(nearness).argmin()]
         self._matrix = np.linalg.inv(from_metres) @ fitted @ from_pixels / farthest
         self._image_wh = image_wh
+        self._given = pixels, metres
+
+    def errors_m(self) -> Floats | None:
+        """How far each given point lands from its place. None with four, which always fit."""
+        pixels, metres = self._given
+        if len(np.unique(pixels, axis=0)) == 4:
+            return None
+        return np.asarray(np.linalg.norm(self._mapped(pixels) - metres, axis=1))
+
+    def __str__(self) -> str:
+        pixels, errors = self._given[0], self.errors_m()
+        nudged = [self._mapped(pixels + nudge) for nudge in np.eye(2)] - self._mapped(pixels)
+        fit = "add a fifth to learn their error"
+        if errors is not None:
+            fit = (
+                f"off by {errors.mean():.2f} m on average "
+                f"and {errors.max():.2f} m at point {errors.argmax() + 1}"
+            )
+        return (
+            f"floor: {len(pixels)} points, {fit}; "
+            f"one pixel there is up to {np.linalg.norm(nudged, axis=2).max():.2f} m"
+        )
 
     def metres(self, pixels: Floats, size_wh: tuple[int, int]) -> Floats:
         """Where (N, 2) pixels of a picture lie on the floor; NaN near the horizon and above it."""
-        scale = np.divide(self._image_wh or size_wh, size_wh)
-        mapped = _homogeneous(pixels * scale) @ self._matrix.T
+        return self._mapped(pixels * np.divide(self._image_wh or size_wh, size_wh))
+
+    def _mapped(self, pixels: Floats) -> Floats:
+        mapped = _homogeneous(pixels) @ self._matrix.T
         nearness = mapped[:, 2:]
         return np.asarray(
             mapped[:, :2] / np.where(nearness > 1 / _MAX_REMOTENESS, nearness, np.nan)

@@ -16,6 +16,7 @@ from yardwatch.runtime.files import read_text, replacing
 
 COLUMNS = ("time_s", "id", "x_m", "y_m")
 MAX_BYTES = 250_000_000
+MAX_HOURS = 2000  # Of all people together.
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _MAX_NUMBER = 1e13
 _MAX_SPEED = 15  # m/s, which no person reaches.
@@ -116,6 +117,8 @@ def people_in(sheet: Sheet, times_s: Floats, points_m: Floats) -> People:
             f"{sheet.path}: samples are {waits.min():g} s or more apart, over the limit of "
             f"{MAX_GAP_S:g} s; are the times in seconds?"
         )
+    if waits[waits <= MAX_GAP_S].sum() > MAX_HOURS * 3600:
+        raise InvalidInput(f"{sheet.path}: over the limit of {MAX_HOURS:,} hours of tracks")
     # The metre allows for jitter, which is a great speed between samples that are close in time.
     if len(waits) > 10 and np.median(steps - _MAX_SPEED * waits) > 1:
         raise InvalidInput(

@@ -106,9 +106,9 @@ def _tracked(random: Generator, track: Track, labels: Indices) -> tuple[Track, I
 
 def through_a_tracker(clip: Clip, random: Generator) -> Clip:
     pairs = [_tracked(random, *pair) for pair in zip(clip.tracks, clip.labels, strict=True)]
-    return Clip(clip.name, *map(list, zip(*pairs, strict=True)))
+    return Clip(*map(list, zip(*pairs, strict=True)))
 
 
 def simulate(people: int, random: Generator) -> Clip:
     tracks, labels = zip(*(_person(random) for _ in range(people)), strict=True)
-    return through_a_tracker(Clip("simulated", list(tracks), list(labels)), random)
+    return through_a_tracker(Clip(list(tracks), list(labels)), random)

@@ -11,7 +11,8 @@ from yardwatch.behaviour.trajectory.forest import LABELS, load_forest
 from yardwatch.core.arrays import Floats, Indices
 from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.terminal import progress_bars
-from yardwatch.training.behaviour.clips import UNLABELLED, read_clips
+from yardwatch.training.behaviour.caviar import FLOOR_FILE, read_caviar
+from yardwatch.training.behaviour.clips import UNLABELLED, Clip, read_clip
 from yardwatch.training.behaviour.examples import Examples, Scene, simulated
 from yardwatch.training.behaviour.fitting import (
     GRID,
@@ -25,9 +26,24 @@ from yardwatch.training.behaviour.fitting import (
 _RESAMPLINGS = 2000
 
 
+def _clips(sources: Sequence[Path]) -> list[Clip]:
+    """Each source is a labelled CSV file, a folder of them, or CAVIAR's folder."""
+    clips: dict[Path, Clip] = {}  # A clip that is named twice must not be in two folds.
+    for source in sources:
+        if (source / FLOOR_FILE).exists():
+            found = read_caviar(source)
+        else:
+            files = sorted(source.glob("[!.]*.[cC][sS][vV]")) if source.is_dir() else [source]
+            found = {path: read_clip(path) for path in files}
+        if not found:
+            raise InvalidInput(f"{source}: no CSV files in this folder")
+        clips |= {path.resolve(): clip for path, clip in found.items()}
+    return list(clips.values())
+
+
 def _scenes(sources: Sequence[Path], seed: int, least: int) -> list[Scene]:
     random = np.random.default_rng([seed, 0])
-    scenes = [Scene(clip, random) for clip in read_clips(sources)]
+    scenes = [Scene(clip, random) for clip in _clips(sources)]
     scenes = [scene for scene in scenes if (scene.labels != UNLABELLED).any()]
     if len(scenes) < least:
         raise InvalidInput(
