@@ -22,6 +22,11 @@ _MAX_NUMBER = 1e13
 _MAX_SPEED = 15  # m/s, which no person reaches.
 
 
+def _column_name(title: str) -> str:
+    """`Time (s)` is `time_s`."""
+    return re.sub(r"\W+", "_", title.lower()).strip("_")
+
+
 class Sheet:
     """The named columns of a CSV file, in any order and case, under any title, with any usual
     separator and either decimal mark."""
@@ -36,12 +41,15 @@ class Sheet:
         columns, needed = list(zip(places, self._cells.values(), strict=True)), max(places) + 1
         rows = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
+            titles = next(rows)
             for row in rows:
-                if not any(row) or (row[0][:1] == "#" and (places[1] or len(row) < needed)):
+                if not any(row) or (
+                    row[0][:1] == "#" and (len(row) < needed or row[0][:2] == "# ")
+                ):
                     continue
                 if len(row) < needed or any(row[len(header) :]):
                     raise csv.Error(f"{len(row)} values under {len(header)} column names")
-                if row[places[0]].strip().lower() != names[0]:  # Joined files repeat the header.
+                if row != titles:  # Joined files repeat the header.
                     self._lines.append(top + rows.line_num)
                     for place, cells in columns:
                         cells.append(row[place])
@@ -51,12 +59,12 @@ class Sheet:
             raise InvalidInput(f"{path}: no rows under the header")
 
     def _find_header(self, lines: list[str], names: Sequence[str]) -> tuple[int, str, list[str]]:
-        for number, line in enumerate(lines[:100], 1):
+        for number, line in enumerate(lines[:100]):
             for delimiter in ",;\t| ":
                 cells = next(
                     csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
                 )
-                header = [cell.strip("# \t\xa0\ufeff").lower() for cell in cells]
+                header = [_column_name(cell) for cell in cells]
                 if set(names) <= set(header):
                     if twice := [name for name in names if header.count(name) > 1]:
                         raise InvalidInput(f"{self.path}: two columns are named {twice[0]}")
@@ -84,6 +92,8 @@ class Sheet:
                     raise self.error(row, f"{name} is {cell[:40]!r}, not a plain number") from None
                 values.append(np.nan)
         numbers = np.array(values)
+        if np.isnan(numbers).all():
+            raise InvalidInput(f"{self.path}: the column {name} has no numbers")
         for row in np.flatnonzero(np.abs(numbers) > _MAX_NUMBER)[:1].tolist():
             raise self.error(row, f"{name} is {cells[row][:40]}, over the limit of {_MAX_NUMBER:g}")
         return numbers

@@ -71,7 +71,7 @@ def load_forest(path: Path = BUNDLED) -> Forest:
     """Raises InvalidInput unless the file is a whole forest for today's features and labels."""
     try:
         with blaming(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise InvalidInput(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
             if (tuple(arrays["features"]), tuple(arrays["labels"])) != (FEATURES, LABELS):
                 raise InvalidInput(f"{path}: made for other features or labels; train it again")

@@ -77,7 +77,8 @@ def _person(random: Generator) -> tuple[Track, Indices]:
     for act, size in zip(acts, sizes, strict=True):
         parts.append(_act(random, act, size) * np.exp(1j * heading))
         heading = np.angle(parts[-1][-1]) + random.normal(0, 0.7)
-    velocities = uniform_filter1d(np.concatenate(parts), random.integers(1, _HZ), mode="nearest")
+    inertia = int(random.integers(1, _HZ))
+    velocities = uniform_filter1d(np.concatenate(parts), inertia, mode="nearest")
     places = np.cumsum(velocities) / _HZ
     track = Track(np.arange(len(places)) / _HZ, np.column_stack([places.real, places.imag]))
     return track, np.repeat(acts, sizes)
