@@ -15,6 +15,9 @@ WIDTH, HEIGHT = 1000, 600
 START_S = 1_767_268_800.0  # Thursday 2026-01-01, noon UTC
 RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
 
+# Seen from straight above, at 50 pixels a metre.
+FLOOR = [{"pixel": [x, y], "metres": [x / 50, y / 50]} for x in (0, 1000) for y in (0, 600)]
+
 
 @dataclass
 class Walker:
@@ -26,6 +29,8 @@ class Walker:
     clothes: tuple = (40, 60, 160)
     size: tuple = (40, 100)
     score: float = 0.9
+    label: object = "person"  # Or any thing's, or a function of time.
+    cap: bool = False
 
     def box(self, time_s):
         times, xs, ys = np.transpose(self.path)
@@ -38,6 +43,13 @@ class Walker:
 
 def detections(walkers, time_s, number=1, jitter=0.0, random=None, start_s=START_S):
     seen = [(walker, box) for walker in walkers if (box := walker.box(time_s)) is not None]
+    things = {"car": []} if any(walker.label != "person" for walker in walkers) else {}
+    for walker, box in seen:
+        if (label := walker.label(time_s) if callable(walker.label) else walker.label) != "person":
+            noise = random.normal(0, jitter, 4) if jitter else 0
+            things.setdefault(label, []).append([*box + noise, walker.score])
+    seen = [(walker, box) for walker, box in seen if walker.label == "person"]
+    caps = [[*box, 0.8] for walker, box in seen if walker.cap]
     boxes = np.array([box for _, box in seen]).reshape(-1, 4)
     if jitter:
         boxes += random.normal(0, jitter, boxes.shape)
@@ -49,6 +61,8 @@ def detections(walkers, time_s, number=1, jitter=0.0, random=None, start_s=START
         np.array([walker.score for walker, _ in seen]),
         describe(swatches, columns),
         np.array([w.helmet(time_s) if callable(w.helmet) else w.helmet for w, _ in seen], float),
+        sightings={"fake_helmet": np.array(caps)} if caps else {},
+        things={label: np.reshape(rows, (-1, 5)) for label, rows in things.items()},
     )
 
 
@@ -58,10 +72,11 @@ def frames(walkers, seconds, fps=10, jitter=0.0, start_s=START_S):
         yield detections(walkers, index / fps, index + 1, jitter, random, start_s)
 
 
-def site(*rules, cameras=("gate",), **more):
+def site(*rules, cameras=("gate",), floor=None, **more):
+    own = {"floor": floor} if floor else {}
     return Site.model_validate(
         {
-            "cameras": {name: {"source": f"rtsp://127.0.0.1/{name}"} for name in cameras},
+            "cameras": {name: {"source": f"rtsp://127.0.0.1/{name}", **own} for name in cameras},
             "zones": {"crane": {"camera": "gate", "polygon": RIGHT_HALF}},
             "rules": list(rules),
             **more,

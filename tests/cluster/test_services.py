@@ -121,6 +121,13 @@ def test_alerts_and_heartbeats_are_cloudevents_as_the_asyncapi_file_says(system)
         check(beats.messages[0]["event"], "alert/payload")
 
 
+def test_behaviour_classifies_a_trajectory(call):
+    times = [step / 5 for step in range(40)]
+    given = behaviour_pb2.Trajectory(id="a", times_s=times, x_m=times, y_m=times)
+    request = behaviour_pb2.ClassifyRequest(trajectories=[given])
+    assert [span.label for span in call("behaviour", "Classify", request).spans] == ["walking"]
+
+
 def test_the_subscriber_in_the_docs_and_tail_print_every_alert(system):
     cluster = system.cluster
     code = re.search(r"```python\n(.*?)```", (DOCS / "alerts.md").read_text(), re.DOTALL)[1]
@@ -336,7 +343,7 @@ def test_a_changed_site_file_applies_and_a_broken_one_does_not(system, call):
     behaviour, site = system.cluster["behaviour"], system.site
     system.cluster.write_site({**site, "rules": [{"type": "intrusoin"}]})
     wait_for(lambda: behaviour.metric("yardwatch_site_file_valid") == 0, 20)
-    assert len(rules()) == 5
+    assert len(rules()) == 6
     assert behaviour.has_logged("did you mean 'intrusion'")
     system.cluster.write_site({**site, "rules": [*site["rules"], {"type": "no_helmet"}]})
-    wait_for(lambda: len(rules()) == 6, 20)
+    wait_for(lambda: len(rules()) == 7, 20)

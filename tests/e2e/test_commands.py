@@ -53,10 +53,12 @@ def test_check_prints_each_cameras_rules_and_no_password(tmp_path, walkers):
     assert [line.split(":")[0] for line in lines] == [
         "gate",
         "  fire",
+        "  stillness",
         "  camera_fault",
         "deck",
         "  no_helmet",
         "  fire",
+        "  stillness",
         "  camera_fault",
     ]
     assert "secret" not in lines[0]

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.rules import RULE_TYPES
 from yardwatch.runtime.config import load_site
 
+DEFAULTS = ["fire", "stillness", "camera_fault"]
 CLEAN = """\
 timezone: Europe/Amsterdam
 camera_defaults: {analyse_fps: 5}
@@ -35,8 +37,8 @@ def rule_types(site, camera):
 
 def test_each_camera_gets_its_own_rules_and_the_defaults(tmp_path):
     site = load(tmp_path, CLEAN)
-    assert rule_types(site, "gate") == ["no_helmet", "intrusion", "fire", "camera_fault"]
-    assert rule_types(site, "deck") == ["fire", "camera_fault"]
+    assert rule_types(site, "gate") == ["no_helmet", "intrusion", *DEFAULTS]
+    assert rule_types(site, "deck") == DEFAULTS
     assert (site.camera("gate").analyse_fps, site.camera("deck").analyse_fps) == (8, 5)
     assert site.camera("deck").source == str(tmp_path / "clips/deck.mp4")
 
@@ -48,9 +50,21 @@ def test_the_documented_example_is_valid(tmp_path):
         "no_helmet",
         "line_crossing",
         "intrusion",
-        "fire",
-        "camera_fault",
+        *DEFAULTS,
     }
+
+
+def test_every_rule_type_has_a_valid_example_in_the_manual(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/rules.md").read_text()
+    site = load(tmp_path, re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    assert {rule.type for rule in site.rules} == set(RULE_TYPES)
+
+
+@pytest.mark.parametrize("rule", ["running", "loitering", "stillness, upright: true"])
+def test_a_moving_camera_is_refused_rules_about_movement(tmp_path, rule):
+    text = f"cameras: {{a: {{source: a.mp4, moving: true}}}}\nrules: [{{type: {rule}}}]"
+    with pytest.raises(InvalidInput, match="needs a fixed view, but camera 'a' is `moving`"):
+        load(tmp_path, text)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +98,8 @@ def test_files_as_people_type_them_give_the_clean_result(tmp_path, old, new):
         ("zone: crane", "zone: crate", "line 11: rules[1].zone: there is no zone 'crate'"),
         ("zone: crane", "zone:", "line 11: rules[1].zone: it has no value"),
         ("intrusion", "intrustion", "line 10: rules[1].type: unknown rule type 'intrustion'"),
-        ("no_helmet", "crowding", "line 9: rules[0].type: this version cannot run 'crowding'"),
+        ("no_helmet", "proximity", "line 9: rules[0].type: proximity measures metres, but camera"),
+        ("no_helmet", "running, classes: car", "line 9: rules[0].classes: this rule judges people"),
         (
             "cameras: [quay]",
             "cameras: [key]",
@@ -158,7 +173,7 @@ def test_floor_points_on_one_line_are_refused_with_their_place(tmp_path):
 
 
 def test_without_a_file_helmets_are_watched():
-    assert rule_types(load_site(None, ["a.mp4"]), "a") == ["no_helmet", "fire", "camera_fault"]
+    assert rule_types(load_site(None, ["a.mp4"]), "a") == ["no_helmet", *DEFAULTS]
 
 
 def test_cameras_that_share_a_path_are_named_by_host_and_files_that_share_a_stem_are_refused():

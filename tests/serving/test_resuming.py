@@ -1,5 +1,6 @@
 """Stages go on from saved state, or under a changed site file, as if nothing had happened."""
 
+import json
 import threading
 from dataclasses import replace
 
@@ -7,18 +8,19 @@ import av
 import numpy as np
 import pytest
 
-from scenes import START_S, Walker, alerts_from, frames, incidents, site
+from scenes import FLOOR, START_S, Walker, alerts_from, frames, incidents, site
 from videos import ramp
 from yardwatch.alerting.stage import AlertingStage
 from yardwatch.behaviour import stage as behaviour
-from yardwatch.core.messages import Ending, Event, Frame, StreamEnd
+from yardwatch.core.messages import Ending, Event, Frame, Signature, StreamEnd
 from yardwatch.core.site import Camera
 from yardwatch.ingest.reader import Lease
 from yardwatch.ingest.recording import Recording
-from yardwatch.serving import states
+from yardwatch.serving import codec, states
 from yardwatch.tracking import stage as tracking
-from yardwatch.v1.common_pb2 import StateRecord
+from yardwatch.v1.common_pb2 import Envelope, StateRecord
 
+ENVELOPE = Envelope(camera="gate", area="site", epoch=1, sequence=1)
 DWELL = {"type": "intrusion", "zone": "crane", "min_duration_s": 3}
 STANDING = Walker([(0, 700, 300), (60, 700, 300)])
 
@@ -27,14 +29,18 @@ def reloaded(kind, cameras):
     return states.from_records(kind, {n: states.to_record(state) for n, state in cameras.items()})
 
 
-def resumed(site_at, messages):
+def resumed(site_at, messages, wired=False):
     """The alerts, from stages that are saved and made anew before every message."""
     tracks, people, alerts = {}, {}, []
     alerting = AlertingStage("yardwatch", lambda *_: None)
     for index, message in enumerate(messages):
         tracks = reloaded(tracking.CameraState, tracks)
         people = reloaded(behaviour.CameraState, people)
+        if wired:
+            message = codec.unpack_detections(codec.pack_detections(ENVELOPE, message))[1]
         tracked = tracking.TrackingStage(cameras=tracks).process(message)
+        if wired:
+            tracked = codec.unpack_tracks(codec.pack_tracks(ENVELOPE, tracked))[1]
         for finding in behaviour.BehaviourStage(site_at(index), people).process(tracked):
             alerts += alerting.process(finding) if isinstance(finding, Event) else []
     return alerts, people["gate"]
@@ -50,6 +56,36 @@ def test_saved_state_loses_nothing_that_any_rule_needs():
     assert {alert.data.rule for alert in expected} == {"intrusion", "no_helmet", "line_crossing"}
     assert len(expected[-1].data.track_ids) == 2
     assert resumed(lambda _: settings, messages)[0] == expected
+
+
+def test_vehicles_crowds_paths_and_the_usual_view_survive_both_the_wire_and_saving():
+    kinds = "proximity", "forbidden_vehicle", "running", "stillness", "camera_fault"
+    rules = [{"type": kind, "min_duration_s": 1} for kind in kinds]
+    settings = site(*rules, {"type": "crowding", "max_count": 2, "min_duration_s": 1}, floor=FLOOR)
+    walkers = [
+        Walker([(0, 400, 400), (4, 800, 400)], label="forklift", size=(150, 130)),
+        Walker([(0, 400, 350), (4, 800, 350)], size=(60, 40)),
+        Walker([(0, 600, 450), (4, 600, 450)], size=(100, 35)),
+        Walker([(0, 50, 120), (4, 850, 120)]),
+    ]
+    view = np.random.default_rng(0).integers(0, 255, (48, 64), np.uint8)
+    messages = [
+        replace(found, signature=Signature(view * (index < 5), index))
+        for index, found in enumerate(frames(walkers, 4, fps=5, jitter=1))
+    ]
+    expected = alerts_from(settings, messages)
+    assert sorted(incident.rule for incident in incidents(expected)) == sorted([*kinds, "crowding"])
+    assert resumed(lambda _: settings, messages, wired=True)[0] == expected
+
+
+def test_state_saved_before_there_were_rules_about_things_still_opens():
+    _, state = resumed(lambda _: site(DWELL), frames([STANDING], 4))
+    saved = json.loads(states.to_record(state).state)
+    saved = {key: saved[key] for key in ("people", "silences", "blazes", "frame_s", "problem")}
+    for key in ("label", "labels", "anchor", "trail", "seat", "posture", "gaits"):
+        del saved["people"]["gate/1"][key]
+    record = StateRecord(state=json.dumps(saved).encode())
+    assert states.from_records(behaviour.CameraState, {"gate": record})["gate"].open_events
 
 
 def test_a_timer_runs_on_while_other_rules_come_and_its_own_is_edited():

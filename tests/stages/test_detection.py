@@ -69,6 +69,7 @@ def test_heads_too_small_for_the_detector_are_judged_from_the_source(detector, p
         ([], False, False, 4, [], []),
         ([], True, True, 4, ["scene"], ["fire"]),
         ([{"type": "fire", "enabled": False}], True, True, 4, [], []),
+        ([{"type": "forbidden_vehicle"}], False, False, 4, ["scene"], []),
         ([{"type": "smoking"}], False, False, 4, [], []),
         ([{"type": "smoking"}], True, False, 1, [], ["cigarette"]),  # Nobody is near enough.
         ([{"type": "smoking"}], True, False, 4, ["handheld"], ["cigarette"]),
@@ -88,12 +89,54 @@ def test_other_models_run_only_when_a_rule_needs_them(
     frame = Frame(stamp, lambda wh: resized(picture, wh), small, inspect, survey)
     found = DetectionStage(site(*rules), "people", load).process(frame)
     assert used == {"people", *ran}
-    assert list(found.sightings) == labels
+    assert [label for label in found.sightings if label != "head"] == labels
+    assert bool(found.things) == ("scene" in ran)
+    assert bool(found.signature) == survey
 
 
 def test_a_role_is_refused_a_model_without_its_label():
     with pytest.raises(InvalidInput, match="need the class 'fire'"):
         DetectionStage(site(camera_defaults={"scene_model": "people"}), "people")
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"type": "intrusion", "classes": "forklfit"}, "camera gate: .*did you mean 'forklift'"),
+        ({"type": "no_helmet", "cabs": "crane"}, "need the class 'crane'"),
+        ({"type": "fire", "classes": ["fire", "smoke"]}, "need the class 'smoke'"),
+        ({"type": "smoking", "classes": "vape"}, "need the class 'vape'"),
+    ],
+)
+def test_a_rule_is_refused_a_class_that_no_model_finds(rule, message):
+    with pytest.raises(InvalidInput, match=message):
+        DetectionStage(site(rule), "people", lambda name: Detector(name, infer=print))
+
+
+def scripted(tmp_path, classes, *objects):
+    """A model of any classes, whose network gives these (box, scores) whatever it is shown."""
+    (path := tmp_path / "own.onnx").touch()
+    path.with_suffix(".json").write_text(json.dumps({"classes": classes}))
+    boxes, scores = (np.array([column], np.float32) for column in zip(*objects, strict=True))
+    return Detector(str(path), infer=lambda _: {"boxes": boxes, "scores": scores})
+
+
+def found_by(model, *rules):
+    frame = Frame(Stamp("gate", 1, 0, 0, (640, 480)), None, np.zeros((480, 640, 3), np.uint8))
+    settings = site(*rules, {"type": "fire", "enabled": False})
+    return DetectionStage(settings, "own", lambda _: model).process(frame)
+
+
+def test_a_models_own_label_can_be_followed(tmp_path):
+    model = scripted(tmp_path, ["dog", "person"], ([10, 20, 70, 60], [0.75, 0]))
+    found = found_by(model, {"type": "intrusion", "classes": ["person", "dog"]})
+    assert (len(found.boxes), found.things["dog"].tolist()) == (0, [[10, 20, 70, 60, 0.75]])
+
+
+def test_caps_are_refused_with_a_model_that_does_not_know_them(tmp_path):
+    model = scripted(tmp_path, ["person", "helmet", "head"], ([0, 0, 9, 9], [0, 0, 0]))
+    with pytest.raises(InvalidInput, match="need the class 'fake_helmet'"):
+        found_by(model, {"type": "fake_helmet"})
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (9, 4000), (480, 640)])

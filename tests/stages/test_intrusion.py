@@ -82,6 +82,16 @@ def test_a_person_hidden_for_too_long_ends_when_last_seen():
     assert (incident.close_reason, round(length_s(incident))) == ("out_of_view", 4)
 
 
+def test_a_poster_that_is_found_only_at_times_is_one_incident():
+    poster = Walker([(0, 700, 400), (100, 700, 400)], hidden=[(12, 50), (53, 95)])
+    assert len(incidents(play(CRANE, [poster], 100, fps=5))) == 1
+
+
+def test_waiting_for_a_poster_does_not_excuse_someone_beside_it():
+    visitor = Walker([(30, 750, 400), (35, 750, 400)])
+    assert len(incidents(play(CRANE, [standing(700, 12), visitor], 35, fps=5))) == 2
+
+
 def test_someone_who_stands_on_the_edge_never_enters():
     assert play(CRANE, [standing(500, 120)], 120, jitter=3) == []
 

@@ -81,6 +81,18 @@ def test_a_head_belongs_only_to_the_person_it_is_on(people, heads, pairs):
     assert tied(people, heads) == pairs
 
 
+def test_a_cap_is_a_fake_helmet_and_no_helmet_but_a_neighbours_hair_is_only_the_second():
+    capped = Walker([(0, 300, 300), (5, 300, 300)], helmet=-0.8, cap=True)
+    neighbour = Walker([(0, 325, 300), (5, 325, 300)], helmet=-0.8, clothes=(200, 20, 20))
+    settings = site({"type": "no_helmet"}, {"type": "fake_helmet"})
+    found = incidents(play(settings, [capped, neighbour], 5, jitter=1))
+    assert sorted((incident.rule, *incident.track_ids) for incident in found) == [
+        ("fake_helmet", 1),
+        ("no_helmet", 1),
+        ("no_helmet", 2),
+    ]
+
+
 def test_looks_that_disagree_leave_the_head_unknown():
     vote = HeadVote()
     for index in range(200):

@@ -1,8 +1,10 @@
 """Tells whose a phone or cigarette is, and how steadily they have been seen with one."""
 
+from collections.abc import Set
+
 import numpy as np
 
-from yardwatch.behaviour.people import Person
+from yardwatch.behaviour.person import Person
 from yardwatch.core.arrays import Boxes, Floats, Indices
 from yardwatch.core.boxes import centres_xy, expected_head_px, sizes_wh
 from yardwatch.core.messages import Tracks
@@ -10,6 +12,7 @@ from yardwatch.core.messages import Tracks
 HELD_SHARE = 0.5
 _LOOK_WEIGHT = 0.25  # So it takes three looks in a row, or most of a longer run.
 _LONGEST_HEADS = {"phone": 1.3, "cigarette": 0.9}
+_ANY_LONGEST_HEADS = 2.0
 _LOWEST_HEADS = 3.5  # Below the top of the head: hands that are in use.
 _ASIDE = 0.65  # Of the box's width, from its middle.
 
@@ -25,9 +28,10 @@ def _owners(people: Boxes, things: Floats, longest_heads: float) -> Indices:
     return np.asarray(distances.argmin(0)[possible.any(0)])
 
 
-def note_held(people: list[Person], tracks: Tracks) -> None:
-    for label in _LONGEST_HEADS.keys() & tracks.sightings.keys():
-        owners = _owners(tracks.boxes, tracks.sightings[label], _LONGEST_HEADS[label])
+def note_held(people: list[Person], tracks: Tracks, labels: Set[str]) -> None:
+    for label in labels & tracks.sightings.keys():
+        longest_heads = _LONGEST_HEADS.get(label, _ANY_LONGEST_HEADS)
+        owners = _owners(tracks.boxes, tracks.sightings[label], longest_heads)
         for row, person in enumerate(people):
             share = person.held.get(label, 0.0)
             person.held[label] = share + _LOOK_WEIGHT * ((row in owners) - share)

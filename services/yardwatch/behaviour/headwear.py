@@ -22,9 +22,10 @@ class HeadVote:
     looks: int = 0
     helmet_s: float = 0.0
     bare_s: float = 0.0
+    cap_s: float = 0.0  # The part of `bare_s` that showed a cap.
     _looked_s: float | None = None
 
-    def add(self, time_s: float, helmet: float) -> None:
+    def add(self, time_s: float, helmet: float, cap: bool = False) -> None:
         """Count one look, as in `Detections.helmets`."""
         if helmet == 0:
             return
@@ -34,6 +35,7 @@ class HeadVote:
         fade, weight_s = math.exp(-since_s / _MEMORY_S), min(since_s, _LONGEST_LOOK_S)
         self.helmet_s = fade * self.helmet_s + weight_s * max(helmet, 0)
         self.bare_s = fade * self.bare_s + weight_s * max(-helmet, 0)
+        self.cap_s = fade * self.cap_s + weight_s * max(-helmet, 0) * cap
         if self.looks < _MIN_LOOKS:
             return
         for_bare_s = _AFTER_HELMET_S if self.verdict is Headwear.HELMET else _ENOUGH_S
@@ -41,6 +43,10 @@ class HeadVote:
             self.verdict = Headwear.HELMET
         elif self.bare_s >= max(for_bare_s, _BARE_MAJORITY * self.helmet_s):
             self.verdict, self.ever_bare = Headwear.BARE, True
+
+    @property
+    def cap_share(self) -> float:
+        return self.cap_s / (self.bare_s + 1e-9)
 
     @property
     def bare_share(self) -> float:

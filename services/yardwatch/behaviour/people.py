@@ -1,52 +1,36 @@
-"""Keeps one person the same person on one camera while their track ID changes."""
-
-from dataclasses import dataclass, field
+"""Keeps one person, or thing, the same on one camera while their track ID changes."""
 
 import numpy as np
 
-from yardwatch.behaviour.headwear import HeadVote
-from yardwatch.behaviour.timers import Dwell, Side
+from yardwatch.behaviour.person import Person
 from yardwatch.core import colours
 from yardwatch.core.arrays import Floats
-from yardwatch.core.boxes import centres_xy, leaving, sizes_wh
+from yardwatch.core.boxes import centres_xy, iou, leaving, sizes_wh
+from yardwatch.core.labels import CAP
 from yardwatch.core.matching import best_pairs
-from yardwatch.core.messages import LONGEST_STEP_S, Event, Tracks, track_name
+from yardwatch.core.messages import LONGEST_STEP_S, Tracks, track_name
+from yardwatch.core.site import CameraSettings
 
 _NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
 _LEFT_AFTER_S = 1.0
 # In body sizes around the path that a hidden person was on, growing as a random walk does.
-_REACH, _REACH_GROWTH = 0.45, 0.4
+_REACH, _REACH_GROWTH = 0.25, 0.45
+_DOUBLE_REACH = 0.12
 _PACES = (0.5, 1.3)
-_MAX_SIZE_RATIO = 2.2
-_MAX_COLOUR_DIFFERENCE = 0.5
+_SIZE_RATIO, _SIZE_RATIO_PER_S, _MAX_SIZE_RATIO = 1.2, 0.25, 2.2
+_MAX_COLOUR_DIFFERENCE = 0.28
 _MAX_TRACK_IDS = 100
-
-
-@dataclass(eq=False, slots=True)
-class Person:
-    name: str
-    track_ids: list[int]
-    first_s: float
-    seen_s: float
-    box: Floats
-    velocity_xy: Floats
-    colours: colours.Colours
-    leaving: bool = False
-    vote: HeadVote = field(default_factory=HeadVote)
-    held: dict[str, float] = field(default_factory=dict)  # By label: its share of late looks.
-    unwatched_s: float = 0.0  # How long, since `seen_s`, the camera itself went unanalysed.
-    # Each by its rule's key.
-    dwells: dict[str, Dwell] = field(default_factory=dict)
-    sides: dict[str, Side] = field(default_factory=dict)
-    hazards: dict[str, Event] = field(default_factory=dict)  # The open ones.
 
 
 class People:
     """Place and time join a new track to a hidden person; different clothes can only forbid it."""
 
-    def __init__(self, camera: str, hidden_s: float, present: dict[str, Person]) -> None:
-        """`present` holds them by name, and is kept up to date."""
-        self._camera, self._hidden_s, self._present = camera, hidden_s, present
+    def __init__(
+        self, camera: str, settings: CameraSettings, present: dict[str, Person], trail_s: float
+    ) -> None:
+        """`present` holds them by name, and is kept up to date, each with a trail so long."""
+        self._camera, self._present, self._trail_s = camera, present, trail_s
+        self._hidden_s, self._parked_s = settings.hidden_s, settings.parked_s
         self._by_track = {track: p for p in present.values() for track in p.track_ids}
 
     def update(self, tracks: Tracks) -> list[Person]:
@@ -59,15 +43,19 @@ class People:
         new = [i for i, p in enumerate(seen) if now_s - p.first_s <= _NEW_FOR_S and not p.hazards]
         if hidden and new:
             for old, index in zip(
-                *best_pairs(_likelihoods(hidden, tracks, new, seen)), strict=True
+                *best_pairs(_likelihoods(hidden, tracks, new, seen, self._hidden_s)), strict=True
             ):
                 seen[new[index]] = self._merge(seen[new[index]], hidden[old])
         exits = leaving(tracks.boxes, tracks.velocities_xy, tracks.stamp.size_wh).tolist()
+        caps, boxes = _capped(tracks), tracks.boxes.tolist()
         for row, (person, helmet) in enumerate(zip(seen, tracks.helmets.tolist(), strict=True)):
             person.seen_s, person.box, person.leaving = now_s, tracks.boxes[row], exits[row]
             person.velocity_xy, person.colours = tracks.velocities_xy[row], tracks.colours[row]
             person.unwatched_s = 0
-            person.vote.add(now_s, helmet)
+            person.vote.add(now_s, helmet, row in caps)
+            person.note_place(boxes[row], self._trail_s)
+            if tracks.labels is not None:
+                person.note_label(str(tracks.labels[row]), float(tracks.scores[row]))
         return seen
 
     def pop_gone(self, now_s: float, step_s: float = 0) -> list[Person]:
@@ -79,7 +67,9 @@ class People:
         gone = [
             person
             for person in self._present.values()
-            if now_s - person.seen_s - person.unwatched_s > (left_s if person.leaving else hidden_s)
+            if (unseen_s := now_s - person.seen_s - person.unwatched_s)
+            > (left_s if person.leaving else hidden_s)
+            and (person.leaving or not person.parked or unseen_s > self._parked_s)
         ]
         for person in gone:
             del self._present[person.name]
@@ -110,8 +100,15 @@ class People:
         return old
 
 
+def _capped(tracks: Tracks) -> list[int]:
+    """The rows of those who were seen in a cap on this frame."""
+    if CAP not in tracks.sightings:
+        return []
+    return list(best_pairs(iou(tracks.boxes, tracks.sightings[CAP][:, :4]) - 0.5)[0].tolist())
+
+
 def _likelihoods(
-    hidden: list[Person], tracks: Tracks, new: list[int], seen: list[Person]
+    hidden: list[Person], tracks: Tracks, new: list[int], seen: list[Person], hidden_s: float
 ) -> Floats:
     """(hidden, new): above 0 where the new track may be that hidden person."""
     last, boxes = np.array([person.box for person in hidden]), tracks.boxes[new]
@@ -130,7 +127,15 @@ def _likelihoods(
     clothes = colours.difference(np.array([p.colours for p in hidden]), tracks.colours[new])
     # Two tracks that were seen side by side are one person only if they lay on top of each other.
     overlapped = last_s >= np.array([seen[row].first_s for row in new])
-    reach = np.where(overlapped, _REACH / 2, _REACH + _REACH_GROWTH * np.sqrt(gap_s))
-    alike = np.abs(np.log(new_size / old_size)) < np.log(_MAX_SIZE_RATIO)
+    reach = np.where(overlapped, _DOUBLE_REACH, _REACH + _REACH_GROWTH * np.sqrt(gap_s))
+    # Whoever is waited for only because they were parked must turn up on the very spot.
+    overdue = gap_s - np.array([[person.unwatched_s] for person in hidden]) > hidden_s
+    overdue &= np.array([[person.parked] for person in hidden])
+    distance = np.where(overdue, np.linalg.norm(moved, axis=2) / size, distance)
+    # So must anyone who vanished at the side of the picture, and has most likely left.
+    at_side = (last[:, :1] < 1) | (last[:, 2:3] > tracks.stamp.size_wh[0] - 1)
+    reach = np.where(overdue | at_side, np.minimum(reach, _REACH), reach)
+    ratio = np.minimum(_SIZE_RATIO + _SIZE_RATIO_PER_S * gap_s, _MAX_SIZE_RATIO)
+    alike = np.abs(np.log(new_size / old_size)) < np.log(ratio)
     alike &= clothes < _MAX_COLOUR_DIFFERENCE
     return np.asarray(alike * (1 - distance / reach) * (1 - clothes))

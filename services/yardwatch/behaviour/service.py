@@ -1,9 +1,12 @@
 """Behaviour as a service. Each camera's timers and hazards move with its partition."""
 
+import asyncio
 import math
 from collections.abc import Iterator
 
-from yardwatch.behaviour.stage import BehaviourStage, CameraState
+from yardwatch.behaviour.api import classify
+from yardwatch.behaviour.stage import BehaviourStage
+from yardwatch.behaviour.state import CameraState
 from yardwatch.core.messages import Event, StreamEnd, Tracks
 from yardwatch.serving import codec, metrics, topics, tracing
 from yardwatch.serving.bus import Outgoing
@@ -40,3 +43,6 @@ class BehaviourService(CameraService[CameraState]):
     async def list_rules(self, request: pb.ListRulesRequest) -> pb.ListRulesResponse:
         self.require_camera(request.camera)
         return pb.ListRulesResponse(rules=map(str, self.site.rules_of(request.camera)))
+
+    async def classify(self, request: pb.ClassifyRequest) -> pb.ClassifyResponse:
+        return await asyncio.to_thread(classify, request)

@@ -2,19 +2,23 @@
 
 import itertools
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-from yardwatch.behaviour.hands import note_held
-from yardwatch.behaviour.people import People, Person
+from yardwatch.behaviour.observer import Observer
+from yardwatch.behaviour.person import Person
+from yardwatch.behaviour.rules import conduct
 from yardwatch.behaviour.rules.area import Area
+from yardwatch.behaviour.rules.crowding import Crowd, CrowdWatch
 from yardwatch.behaviour.rules.fire import Blaze, FireWatch
 from yardwatch.behaviour.rules.lines import LineWatch
+from yardwatch.behaviour.rules.picture import Picture, PictureWatch
+from yardwatch.behaviour.rules.proximity import ProximityWatch
 from yardwatch.behaviour.rules.silence import Silence, SilenceWatch
 from yardwatch.behaviour.rules.watch import Scene, Watch
-from yardwatch.behaviour.rules.zones import HoldingWatch, IntrusionWatch, NoHelmetWatch
-from yardwatch.core.boxes import feet_xy, sizes_wh
+from yardwatch.behaviour.rules.zones import ZoneWatch
+from yardwatch.behaviour.state import CameraState
+from yardwatch.core.floor import floor_of
+from yardwatch.core.labels import PERSON
 from yardwatch.core.messages import (
     LONGEST_STEP_S,
     Assessment,
@@ -27,47 +31,24 @@ from yardwatch.core.messages import (
     Tick,
     Tracks,
 )
-from yardwatch.core.rules import (
-    CameraFault,
-    Fire,
-    LineCrossing,
-    NoHelmet,
-    PhoneUse,
-    Rule,
-    Smoking,
-    ZoneRule,
-)
+from yardwatch.core.rules import CameraFault, Crowding, Fire, LineCrossing, Rule, ZoneRule
 from yardwatch.core.site import Site
 
 Finding = Event | Identity | Assessment
 _LONGEST_HANDOVER_S = 30.0
-_WATCHES: dict[type[Rule], type[IntrusionWatch]] = {
-    NoHelmet: NoHelmetWatch,
-    PhoneUse: HoldingWatch,
-    Smoking: HoldingWatch,
+_WATCHES: dict[str, type[ZoneWatch]] = {
+    "intrusion": ZoneWatch,
+    "forbidden_vehicle": ZoneWatch,
+    "no_helmet": conduct.NoHelmetWatch,
+    "fake_helmet": conduct.FakeHelmetWatch,
+    "rider_no_helmet": conduct.RiderWatch,
+    "phone_use": conduct.HoldingWatch,
+    "smoking": conduct.HoldingWatch,
+    "loitering": conduct.GaitWatch,
+    "running": conduct.GaitWatch,
+    "stillness": conduct.StillnessWatch,
+    "proximity": ProximityWatch,
 }
-
-
-@dataclass
-class CameraState:
-    people: dict[str, Person] = field(default_factory=dict)
-    silences: dict[str, Silence] = field(default_factory=dict)  # By rule key.
-    blazes: dict[str, Blaze] = field(default_factory=dict)  # Likewise.
-    frame_s: float | None = None
-    problem: str | None = None
-
-    @property
-    def open_events(self) -> list[Event]:
-        hazards = [event for person in self.people.values() for event in person.hazards.values()]
-        others: list[Silence | Blaze] = [*self.silences.values(), *self.blazes.values()]
-        return hazards + [other.open for other in others if other.open]
-
-    def keep_only(self, rule_keys: Collection[str]) -> None:
-        held: list[dict[str, Any]] = [self.silences, self.blazes]
-        held += [part for p in self.people.values() for part in (p.dwells, p.sides, p.hazards)]
-        for part in held:
-            for key in part.keys() - rule_keys:
-                del part[key]
 
 
 class BehaviourStage:
@@ -100,54 +81,65 @@ class _CameraRules:
     def __init__(self, site: Site, camera: str, state: CameraState) -> None:
         self._camera, self._timezone, self._state = camera, site.timezone, state
         settings = site.camera(camera) if camera in site.cameras else site.camera_defaults
-        self._people = People(camera, settings.hidden_s, state.people)
-        self._watches: list[Watch] = []
+        floor = floor_of(site.cameras[camera]) if camera in site.cameras else None
+        self._watches: list[Watch] = []  # Their hazards are someone's,
+        self._wholes: list[FireWatch | CrowdWatch | PictureWatch] = []  # and these are nobody's.
         self._silences: list[SilenceWatch] = []
-        self._fires: list[FireWatch] = []
         rules = _keyed_rules(site, camera)
         state.keep_only(rules)
+        self._observer = Observer(camera, settings, floor, list(rules.values()), state)
         for key, rule in rules.items():
             if isinstance(rule, ZoneRule):
                 area = Area(rule, site.zones_of(camera, [rule.zone, *rule.exclude_zones]))
                 if isinstance(rule, Fire):
                     blaze = state.blazes.setdefault(key, Blaze())
-                    self._fires.append(FireWatch(key, rule, area, blaze))
+                    self._wholes.append(FireWatch(key, rule, area, blaze))
+                elif isinstance(rule, Crowding):
+                    crowd = state.crowds.setdefault(key, Crowd())
+                    self._wholes.append(CrowdWatch(key, rule, area, crowd))
                 else:
-                    self._watches.append(_WATCHES.get(type(rule), IntrusionWatch)(key, rule, area))
+                    self._watches.append(_WATCHES[rule.type](key, rule, area, floor))
             elif isinstance(rule, LineCrossing):
                 self._watches.append(LineWatch(key, rule, site.lines[rule.line]))
             else:
                 assert isinstance(rule, CameraFault)
                 silence = state.silences.setdefault(key, Silence())
                 self._silences.append(SilenceWatch(key, rule, camera, silence))
+                if not rule.picture_faults:
+                    state.pictures.pop(key, None)
+                    continue
+                picture = state.pictures.setdefault(key, Picture())
+                self._wholes.append(PictureWatch(key, rule, settings.moving, picture))
 
-    def see(self, all_tracks: Tracks) -> list[Finding]:
-        tracks, now_s = all_tracks.only(all_tracks.confirmed), all_tracks.stamp.time_s
-        live = tracks.stamp.offset_s is None
+    def see(self, tracks: Tracks) -> list[Finding]:
+        now_s, live = tracks.stamp.time_s, tracks.stamp.offset_s is None
         findings = self._after_gap(now_s) if live else []
         step_s = 0 if self._state.frame_s is None else now_s - self._state.frame_s
         if live and step_s > LONGEST_STEP_S:
             # The stream never ended, so a service was down: that is no sign that anyone left.
-            for person in self._state.people.values():
+            for person in self._state.everyone:
                 person.unwatched_s += step_s
-        findings += self._farewells(self._people.pop_gone(now_s, step_s), now_s, Ending.OUT_OF_VIEW)
+        gone = self._observer.pop_gone(now_s, step_s)
+        findings += self._farewells(gone, now_s, Ending.OUT_OF_VIEW)
         for silence in self._silences:
             findings += silence.heard(now_s)
-        people = self._people.update(tracks)
+        scene = self._observer.scene(tracks, step_s)
         self._state.frame_s, self._state.problem = now_s, None
-        for fire in self._fires if "fire" in tracks.sightings else ():
-            findings += fire.look(tracks, fire.rule.on_duty(now_s, self._timezone))
-        if people:
-            note_held(people, tracks)
-            heights = sizes_wh(tracks.boxes)[:, 1]
-            scene = Scene(tracks, people, feet_xy(tracks.boxes), heights, step_s)
-            for watch in self._watches:
-                findings += watch.update(scene, watch.rule.on_duty(now_s, self._timezone))
-        by_id = dict(zip(tracks.ids.tolist(), people, strict=True))
+        for whole in self._wholes:
+            findings += whole.look(scene, whole.rule.on_duty(now_s, self._timezone))
+        for watch in self._watches if scene.people else ():
+            findings += watch.update(scene, watch.rule.on_duty(now_s, self._timezone))
+        return [*findings, self._assessment(scene)]
+
+    def _assessment(self, scene: Scene) -> Assessment:
+        by_id = dict(zip(scene.tracks.ids.tolist(), scene.people, strict=False))
         headwear = {track: person.vote.verdict for track, person in by_id.items()}
         hazards = {t: [e.rule.title for e in p.hazards.values()] for t, p in by_id.items()}
-        fires = [replace(b.open, box=b.box) for b in self._state.blazes.values() if b.open]
-        return [*findings, Assessment(tracks, headwear, hazards, fires)]
+        places: list[Blaze | Crowd] = [*self._state.blazes.values(), *self._state.crowds.values()]
+        others = [(p.open.rule.title, p.box) for p in places if p.open and p.box is not None]
+        for thing in scene.people[len(by_id) :]:
+            others += [(f"{thing.label} {e.rule.title}", thing.box) for e in thing.hazards.values()]
+        return Assessment(scene.tracks, headwear, hazards, others)
 
     def signal(self, message: Signal) -> list[Finding]:
         over = isinstance(message, StreamEnd) and message.ending is not Ending.SOURCE_LOST
@@ -164,8 +156,8 @@ class _CameraRules:
         now_s, findings = message.time_s, []
         if isinstance(message, StreamEnd):
             self._state.frame_s, self._state.problem = None, message.problem
-            findings = self._farewells(self._people.pop_gone(math.inf), now_s, message.ending)
-            findings += [event for fire in self._fires for event in fire.end(now_s, message.ending)]
+            findings = self._farewells(self._observer.pop_gone(math.inf), now_s, message.ending)
+            findings += [e for whole in self._wholes for e in whole.end(now_s, message.ending)]
         for silence in self._silences:
             if isinstance(message, StreamEnd) and message.ending is not Ending.SOURCE_LOST:
                 findings += silence.end(now_s, message.ending)
@@ -186,6 +178,8 @@ class _CameraRules:
                 findings.append(
                     replace(event, time_s=now_s, ending=why, ended_s=dwell.held_until_s)
                 )
+            if person.label != PERSON:
+                continue
             headwear = Headwear.BARE if person.vote.ever_bare else person.vote.verdict
             findings.append(Identity(self._camera, person.name, tuple(person.track_ids), headwear))
         return findings

@@ -1,4 +1,4 @@
-"""What the rules remember about one person."""
+"""What the rules remember about one person or thing."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ class Dwell:
     lapsed_s: float = 0.0  # How long it has now been seen not to hold.
     score_sum: float = 0.0
     looks: int = 0
+    deep_looks: int = 0  # Those on which they were clear of the zone's edge.
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
@@ -34,9 +35,10 @@ class Dwell:
             self.held_until_s, self.lapsed_s = now_s, 0
             self.score_sum, self.looks = self.score_sum + score, self.looks + 1
 
-    def has_lasted(self, duration_s: float) -> bool:
+    def has_lasted(self, duration_s: float, seen_share: float = 0) -> bool:
         duration_s -= 1e-3  # Sums of frame times fall a hair short.
-        return self.held_s >= duration_s and self.seen_s >= min(duration_s, _MIN_SEEN_S)
+        least_seen_s = max(min(duration_s, _MIN_SEEN_S), seen_share * duration_s)
+        return self.held_s >= duration_s and self.seen_s >= least_seen_s
 
     @property
     def has_lapsed(self) -> bool:
@@ -51,3 +53,21 @@ class Side:
     feet_xy: Floats  # Where the person last stood clearly on that side.
     over_s: float | None = None  # Since when they have been on the other.
     between_ends: bool = False
+
+
+@dataclass(slots=True)
+class Seat:
+    """The vehicle that they are in or on."""
+
+    track_id: int
+    label: str
+    seen_s: float
+    rode: bool  # They have moved along with it, so they do not just stand behind it.
+
+
+@dataclass(slots=True)
+class Posture:
+    stood: tuple[float, float, float] | None = None  # When last upright: time, top and height.
+    fell_to: float | None = None  # While they are down after a fall: the share of that height.
+    bust_s: float | None = None  # When their head last showed on top of a wide box.
+    down: bool = False

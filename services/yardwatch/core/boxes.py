@@ -4,6 +4,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Boxes, Floats, Mask
 
+STANDING = 2.0  # Height to width. Nobody who sits or lies has so slim a box.
 _EDGE_SHARE = 0.02
 _LEAVING_SIZES_PER_S = 0.12
 
@@ -69,6 +70,16 @@ def leaving(boxes: Boxes, velocities_xy: Floats, frame_wh: tuple[int, int]) -> M
     near_side = (boxes[:, :2] < _EDGE_SHARE * frame) & (outward < -1)
     far_side = (boxes[:, 2:] > (1 - _EDGE_SHARE) * frame) & (outward > 1)
     return np.asarray((near_side | far_side).any(1))
+
+
+def around(boxes: Boxes) -> Floats:
+    """The one box that holds them all."""
+    return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+
+
+def cut_below(boxes: Boxes, frame_wh: tuple[int, int]) -> Mask:
+    """Which boxes reach the frame's lower edge, so that their feet may lie anywhere beyond it."""
+    return np.asarray(boxes[:, 3] > (1 - _EDGE_SHARE / 2) * frame_wh[1])
 
 
 def expected_head_px(people: Boxes) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
 from yardwatch.core.colours import Colours
 from yardwatch.core.rules import Cause
 
+THUMBNAIL_WH = (64, 48)
 CROP_WH = (64, 128)  # A person's box, stretched to this size for re-ID.
 LONGEST_STEP_S = 2.0  # Nobody can be followed across a longer wait between two frames.
 # For each label that was looked for on a frame: (N, 5) boxes and scores, of those believed.
@@ -108,6 +109,14 @@ Signal = Tick | StreamEnd
 
 
 @dataclass(frozen=True, slots=True)
+class Signature:
+    """Enough of a picture to tell that its camera is frozen, covered or moved."""
+
+    thumbnail: NDArray[np.uint8]  # Grey, of `THUMBNAIL_WH`.
+    checksum: int  # Of the detector's picture, so that even noise changes it.
+
+
+@dataclass(frozen=True, slots=True)
 class Detections:
     """The people on one frame. A frame without any still flows, because it ages tracks."""
 
@@ -121,6 +130,8 @@ class Detections:
     crops: dict[int, Image] | None = None
     sightings: Sightings = field(default_factory=dict)
     embeddings: NDArray[np.float16] | None = None  # For Deep OC-SORT; a weak box's row is zero.
+    things: Sightings = field(default_factory=dict)  # Vehicles, and whatever else is to be tracked.
+    signature: Signature | None = None  # On survey frames.
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,11 +149,16 @@ class Tracks:
     helmets: Floats
     crops: dict[int, Image] | None = None  # Those of the detections, by track ID.
     sightings: Sightings = field(default_factory=dict)
+    signature: Signature | None = None
+    things: "Tracks | None" = None  # With IDs of their own, if any were looked for on this frame.
+    labels: NDArray[np.str_] | None = None  # In `things`: what each was taken for this time.
 
     def only(self, rows: Mask) -> "Tracks":
         if rows.all():
             return self
-        return replace(self, **{p.name: getattr(self, p.name)[rows] for p in fields(self)[1:-2]})
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        cut: dict[str, Any] = {n: p[rows] for n, p in parts.items() if isinstance(p, np.ndarray)}
+        return replace(self, **cut)
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,4 +231,5 @@ class Assessment:
     tracks: Tracks
     headwear: dict[int, Headwear]
     hazards: dict[int, list[str]]  # Names of the rules being broken.
-    fires: list[Event]  # The open ones, each with the box in which it was last seen.
+    # Open hazards that are no one person's, such as a fire or a vehicle: a title and its last box.
+    others: list[tuple[str, Floats]]

@@ -1,16 +1,35 @@
 """The settings of each rule type."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from yardwatch.core.labels import CABS, PERSON, VEHICLES
 from yardwatch.core.schedule import Schedule
 from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel, hint, mistake
 
 Names = Annotated[list[str], OneOrMore]
 Severity = Annotated[Literal["low", "medium", "high", "critical"], AnyCase]
+Classes = Annotated[Names, Field(min_length=1)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+def _only_people(classes: list[str]) -> list[str]:
+    if classes != [PERSON]:
+        raise mistake("this rule judges people only; for other things, use intrusion")
+    return classes
+
+
+def _no_people(classes: list[str]) -> list[str]:
+    if PERSON in classes:
+        raise mistake("name the vehicles here, not the people")
+    return classes
+
+
+People = Annotated[Classes, AfterValidator(_only_people)]
+Vehicles = Annotated[Classes, AfterValidator(_no_people)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +62,15 @@ class Rule(StrictModel):
     def title(self) -> str:
         return self.name or self.type
 
+    @property
+    def followed(self) -> list[str]:
+        """The labels, besides people, that must be found and tracked on every frame."""
+        return []
+
+    @property
+    def needs_fixed_camera(self) -> bool:
+        return False
+
     def on_duty(self, time_s: float, timezone: ZoneInfo) -> bool:
         return self.schedule is None or self.schedule.covers(time_s, timezone)
 
@@ -57,7 +85,7 @@ class Rule(StrictModel):
         shown = [
             f"{key}={' '.join(value) if isinstance(value, list) else value}"
             for key, value in self
-            if key not in ("type", "enabled", "cameras") and value not in (None, [])
+            if key not in ("type", "enabled", "cameras") and value not in (None, [], [PERSON])
         ]
         return f"{self.type}: {', '.join(shown)}"
 
@@ -67,74 +95,176 @@ class ZoneRule(Rule):
 
     zone: str | None = Field(None, description="The whole picture if left out.")
     exclude_zones: Names = []
-    min_duration_s: float = Field(1.0, ge=0, description="Longer ignores more, but alerts later.")
-    clear_s: float = Field(3.0, ge=0, description="Longer repeats less, but closes later.")
+    classes: Classes = [PERSON]
+    min_duration_s: Seconds = Field(1.0, description="Longer ignores more, but alerts later.")
+    clear_s: Seconds = Field(3.0, description="Longer repeats less, but closes later.")
 
 
-class Intrusion(ZoneRule):
-    """A person stands in a zone."""
+class Following(ZoneRule):
+    """Its `classes` are things to track."""
+
+    @property
+    def followed(self) -> list[str]:
+        return [label for label in self.classes if label != PERSON]
 
 
-class NoHelmet(ZoneRule):
+class OnFoot(ZoneRule):
+    """It is about people, but not about those who sit in a vehicle."""
+
+    classes: People = [PERSON]
+    cabs: Names = Field(list(CABS), description="Whoever sits in one of these is exempt.")
+
+
+class Intrusion(Following):
+    """A person or thing stands in a zone."""
+
+
+class ForbiddenVehicle(Following):
+    """A vehicle is in a zone."""
+
+    classes: Vehicles = list(VEHICLES)
+
+
+class Crowding(Following):
+    """Too many are in a zone at once."""
+
+    severity: Severity = "medium"
+    max_count: int = Field(5, ge=1, description="So many are allowed.")
+    min_duration_s: Seconds = 5.0
+    clear_s: Seconds = Field(10.0, description="People in a crowd often hide each other.")
+
+
+class Proximity(Following):
+    """A person is near a moving vehicle."""
+
+    classes: Vehicles = list(CABS)
+    min_duration_s: Seconds = 0.5
+    distance_m: float = Field(3.0, gt=0, description="From their feet to its outline.")
+    min_speed_m_s: float = Field(0.5, gt=0, description="Lower may take a parked one for moving.")
+
+    @property
+    def needs_fixed_camera(self) -> bool:
+        return True
+
+
+class NoHelmet(OnFoot):
     """A person's head has been judged bare."""
 
     severity: Severity = "medium"
 
 
-class Holding(ZoneRule):
-    """A person keeps being seen with something at their hands or face."""
+class FakeHelmet(NoHelmet):
+    """A person wears a cap or a soft hat instead."""
 
-    label: ClassVar[str]
+
+class RiderNoHelmet(Following):
+    """A bare-headed person rides one of its `classes`."""
+
     severity: Severity = "medium"
-    min_duration_s: float = Field(3.0, ge=0, description="Longer ignores more, but alerts later.")
-    clear_s: float = Field(10.0, ge=0, description="A hand often hides it for a while.")
+    classes: Vehicles = ["motorcycle", "tricycle"]
+    min_duration_s: Seconds = Field(0.5, description="A rider is soon out of view.")
+
+
+class Stillness(OnFoot):
+    """A person has fallen or lies down, and stays so."""
+
+    severity: Severity = "critical"
+    min_duration_s: Seconds = 30.0
+    clear_s: Seconds = Field(10.0, description="Someone who is hurt may try to get up.")
+    upright: bool = Field(False, description="Standing or sitting without moving counts too.")
+
+    @property
+    def needs_fixed_camera(self) -> bool:
+        return self.upright
+
+
+class Gait(OnFoot):
+    """The trajectory classifier keeps giving a person's path the rule's type as its label."""
+
+    severity: Severity = "low"
+
+    @property
+    def needs_fixed_camera(self) -> bool:
+        return True
+
+
+class Loitering(Gait):
+    """A person hangs about in one place."""
+
+    min_duration_s: Seconds = 30.0
+    clear_s: Seconds = 10.0
+
+
+class Running(Gait):
+    """A person runs."""
+
+
+class Holding(ZoneRule):
+    """A person keeps being seen with one of its `classes` at their hands or face."""
+
+    severity: Severity = "medium"
+    min_duration_s: Seconds = 3.0
+    clear_s: Seconds = Field(10.0, description="A hand often hides it for a while.")
 
 
 class PhoneUse(Holding):
-    label = "phone"
+    classes: Classes = ["phone"]
 
 
 class Smoking(Holding):
-    label = "cigarette"
+    classes: Classes = ["cigarette"]
 
 
 class Fire(ZoneRule):
     """Flames keep being seen in a zone."""
 
     severity: Severity = "critical"
-    min_duration_s: float = Field(2.0, ge=0, description="Longer ignores more, but alerts later.")
-    clear_s: float = Field(30.0, ge=0, description="Smoke often hides the flames for a while.")
+    classes: Classes = ["fire"]
+    min_duration_s: Seconds = 2.0
+    clear_s: Seconds = Field(30.0, description="Smoke often hides the flames for a while.")
 
 
 class LineCrossing(Rule):
-    """A person's feet pass between a line's ends."""
+    """The feet of a person or thing pass between a line's ends."""
 
     line: str
     direction: Annotated[Literal["in", "out", "both"], AnyCase] = "both"
+    classes: Classes = [PERSON]
+    min_duration_s: Seconds = Field(0.3, description="How long they must stay over.")
+
+    @property
+    def followed(self) -> list[str]:
+        return [label for label in self.classes if label != PERSON]
 
 
 class CameraFault(Rule):
-    """A live camera sends no frames."""
+    """A live camera sends no frames, or any camera a useless picture."""
 
     min_duration_s: float = Field(15.0, ge=1, description="Longer lets a camera restart unnoticed.")
+    picture_faults: Annotated[
+        list[Annotated[Literal["frozen", "covered", "moved"], AnyCase]], OneOrMore
+    ] = ["frozen", "covered", "moved"]
 
 
 RULE_TYPES: dict[str, type[Rule]] = {
     "intrusion": Intrusion,
-    "no_helmet": NoHelmet,
     "line_crossing": LineCrossing,
+    "no_helmet": NoHelmet,
+    "fake_helmet": FakeHelmet,
+    "rider_no_helmet": RiderNoHelmet,
+    "forbidden_vehicle": ForbiddenVehicle,
     "phone_use": PhoneUse,
     "smoking": Smoking,
     "fire": Fire,
+    "loitering": Loitering,
+    "running": Running,
+    "stillness": Stillness,
+    "proximity": Proximity,
+    "crowding": Crowding,
     "camera_fault": CameraFault,
 }
 # Each applies to a camera unless the site file has a rule of its type there.
-DEFAULT_RULES = (Fire(type="fire"), CameraFault(type="camera_fault"))
-# Reserved by the alert format. Asking for one is refused, so that no rule is silently idle.
-_UNAVAILABLE = (
-    *("fake_helmet", "rider_no_helmet", "forbidden_vehicle"),
-    *("loitering", "running", "stillness", "proximity", "crowding"),
-)
+DEFAULT_RULES = (Fire(type="fire"), Stillness(type="stillness"), CameraFault(type="camera_fault"))
 
 
 def _of_its_type(data: Any) -> Any:
@@ -143,14 +273,9 @@ def _of_its_type(data: Any) -> Any:
     if "type" not in data:
         raise mistake(f"a rule needs a type; {hint('', RULE_TYPES)}")
     kind = str(data["type"]).lower()
-    if kind in RULE_TYPES:
-        return RULE_TYPES[kind].model_validate({**data, "type": kind})
-    if kind not in _UNAVAILABLE:
+    if kind not in RULE_TYPES:
         raise mistake(f"unknown rule type {kind!r}; {hint(kind, RULE_TYPES)}", "type")
-    rule = Rule.model_validate({"type": kind, "enabled": data.get("enabled", True)})
-    if rule.enabled:
-        raise mistake(f"this version cannot run {kind!r} rules; {hint('', RULE_TYPES)}", "type")
-    return rule
+    return RULE_TYPES[kind].model_validate({**data, "type": kind})
 
 
 AnyRule = Annotated[Rule, BeforeValidator(_of_its_type)]

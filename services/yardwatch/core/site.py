@@ -25,6 +25,8 @@ from yardwatch.core.rules import (
     LineCrossing,
     Names,
     NoHelmet,
+    Proximity,
+    RiderNoHelmet,
     Rule,
     ZoneRule,
 )
@@ -74,12 +76,13 @@ class CameraSettings(StrictModel):
         640, ge=128, le=2048, description="The detector's long side: more finds smaller people."
     )
     model: str | None = Field(None, min_length=1, description="Its detector, if not the usual one.")
-    scene_model: str = Field("scene", min_length=1, description="Its detector of fire.")
+    scene_model: str = Field("scene", min_length=1, description="Of fire and vehicles.")
     handheld_model: str = Field("handheld", min_length=1, description="Of phones and cigarettes.")
     tracker: Annotated[Literal["brs", "botsort", "deepocsort"], AnyCase] = "brs"
     moving: bool = Field(False, description="It pans or sways, so its motion is measured.")
     min_head_px: float = Field(14, ge=4, description="A smaller head is unknown, not judged.")
     hidden_s: float = Field(10, ge=0, description="How long an incident waits for a hidden person.")
+    parked_s: float = Field(120, ge=0, description="The same, for one who vanished without moving.")
     groups: Names = []
     area: Annotated[str, AfterValidator(_area_name)] = Field(
         "site", description="People are followed within one area."
@@ -191,7 +194,7 @@ class Site(StrictModel):
     @functools.cached_property
     def helmet_cameras(self) -> set[str]:
         """The cameras on which heads are judged."""
-        rules = [rule for rule in self.rules if isinstance(rule, NoHelmet) and rule.enabled]
+        rules = [r for r in self.rules if isinstance(r, NoHelmet | RiderNoHelmet) and r.enabled]
         return set().union(*map(self._cameras_of, rules))
 
     @functools.cached_property
@@ -271,4 +274,18 @@ class Site(StrictModel):
             if rule.schedule and "timezone" not in self.model_fields_set:
                 message = "a schedule needs the site's `timezone`, such as Europe/Amsterdam"
                 raise mistake(message, "rules", index, "schedule")
+        return self
+
+    @model_validator(mode="after")
+    def _cameras_serve_their_rules(self) -> Self:
+        for index, rule in enumerate(self.rules):
+            for name in sorted(self._cameras_of(rule)) if rule.enabled else ():
+                if isinstance(rule, Proximity) and not self.cameras[name].floor:
+                    lack = f"measures metres, but camera {name!r} has no `floor` points"
+                elif rule.needs_fixed_camera and self.camera(name).moving:
+                    lack = f"needs a fixed view, but camera {name!r} is `moving`"
+                else:
+                    continue
+                message = f"{rule.type} {lack}; change that, or name other `cameras`"
+                raise mistake(message, "rules", index, "type")
         return self

@@ -1,14 +1,17 @@
 """Looks for what the rules need besides people, each no more often than it must."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from yardwatch.core.arrays import Boxes
-from yardwatch.core.boxes import expected_head_px, rescaled, usable
+from yardwatch.core.boxes import STANDING, expected_head_px, rescaled, sizes_wh, usable
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import VEHICLES
 from yardwatch.core.messages import Frame, Sightings
-from yardwatch.core.rules import Fire, Holding, Rule
+from yardwatch.core.rules import Fire, Gait, Holding, OnFoot, Rule, Stillness
 from yardwatch.core.site import CameraSettings
+from yardwatch.core.strict import hint
 from yardwatch.models.crops import Crop, in_crops
 from yardwatch.models.detector import Detector, Objects
 
@@ -19,43 +22,84 @@ _MIN_HEAD_PX = 40  # On a smaller person, a cigarette is under two pixels thick.
 class _Role:
     """A model, and the labels that are wanted of it."""
 
-    def __init__(self, detector: Detector, labels: Sequence[str]) -> None:
-        self.detector, self._labels = detector, labels
-        self.columns = [detector.index(label) for label in labels]
-        self.min_score = min(map(detector.manifest.threshold, labels))
+    def __init__(self, detector: Detector, labels: Iterable[str]) -> None:
+        self.detector, self.labels = detector, sorted(labels)
+        self.columns = [detector.index(label) for label in self.labels]
+        self.min_score = min(map(detector.manifest.threshold, self.labels), default=1)
 
     def believed(self, found: Objects) -> Sightings:
         found, threshold = found[usable(found.boxes)], self.detector.manifest.threshold
         return {
             label: np.column_stack([found.boxes, scores])[scores >= threshold(label)]
-            for label, scores in zip(self._labels, found.scores.T[self.columns], strict=True)
+            for label, scores in zip(self.labels, found.scores.T[self.columns], strict=True)
         }
 
 
+def _classes(rules: Sequence[Rule], kind: type[Fire | Holding]) -> set[str]:
+    return {label for rule in rules if isinstance(rule, kind) for label in rule.classes}
+
+
+def _seated_under(rule: OnFoot) -> float:
+    """The height to width of a person, under which the rule must know if they are in a vehicle."""
+    if isinstance(rule, Gait):
+        return np.inf  # A cyclist is as slim as a runner.
+    only_lying = isinstance(rule, Stillness) and not rule.upright
+    return 0 if not rule.cabs else 1 if only_lying else STANDING
+
+
 class Lookout:
-    """One camera's. It loads no model that its rules do not need."""
+    """One camera's. It loads no model that its rules do not need, and refuses one that lacks a
+    class. A thing comes from the scene model, or else from the one that finds the people."""
 
     def __init__(
-        self, camera: CameraSettings, rules: Sequence[Rule], load: Callable[[str], Detector]
+        self,
+        camera: CameraSettings,
+        rules: Sequence[Rule],
+        main: Detector,
+        load: Callable[[str], Detector],
     ) -> None:
-        held = sorted({rule.label for rule in rules if isinstance(rule, Holding)})
-        fire = any(isinstance(rule, Fire) for rule in rules)
-        self._scene = _Role(load(camera.scene_model), ["fire"]) if fire else None
+        held, self._fires = _classes(rules, Holding), _classes(rules, Fire)
+        followed = {label for rule in rules for label in rule.followed}
+        on_foot = [rule for rule in rules if isinstance(rule, OnFoot)]
+        cabs = {label for rule in on_foot if "cabs" in rule.model_fields_set for label in rule.cabs}
+        self._seated_under = max(map(_seated_under, on_foot), default=0)
+        with_things = followed or self._seated_under
+        scene = load(camera.scene_model) if self._fires or with_things else main
+        in_scene, in_main = set(scene.manifest.classes), set(main.manifest.classes)
+        for label in sorted((followed | cabs) - in_scene - in_main):
+            raise InvalidInput(
+                f"the rules need the class {label!r}, which neither {scene.path.stem} nor "
+                f"{main.path.stem} finds; {hint(label, in_scene | in_main)}"
+            )
+        # Every kind of vehicle competes for a box, so that a car is not passed off as a truck.
+        self._things = {*followed, *cabs, *VEHICLES} if with_things else set()
+        self._scene = _Role(scene, self._fires | (self._things & in_scene))
+        self._main = _Role(main, (self._things & in_main) - in_scene)
         self._hands = _Role(load(camera.handheld_model), held) if held else None
+        self._follows = bool(followed & in_scene)
+        self.columns = self._main.columns  # Those wanted of the main model on every frame.
 
-    def look(self, frame: Frame, people: Boxes) -> Sightings:
+    def look(self, frame: Frame, people: Boxes, by_main: Objects) -> tuple[Sightings, Sightings]:
+        """As `Detections.sightings` and `Detections.things`."""
         assert frame.small is not None
         sightings, size_wh = Sightings(), frame.stamp.size_wh
-        if (role := self._scene) and frame.survey:
-            small_wh = frame.small.shape[1], len(frame.small)
+        things = self._main.believed(by_main) if self.columns else {}
+        if self._follows or (frame.survey and (self._fires or self._may_be_aboard(people))):
+            role, small_wh = self._scene, (frame.small.shape[1], len(frame.small))
             found = role.detector.on_image(frame.small, role.min_score, role.columns, max(small_wh))
-            boxes = rescaled(found.boxes, small_wh, size_wh)
-            sightings |= role.believed(Objects(boxes, found.scores))
-        if (role := self._hands) and frame.inspect:
-            found = Objects(np.empty((0, 4)), np.empty((0, len(role.detector.manifest.classes))))
+            seen = role.believed(Objects(rescaled(found.boxes, small_wh, size_wh), found.scores))
+            things |= {label: rows for label, rows in seen.items() if label in self._things}
+            # Flames are judged look by look, so those come at one rate on every camera.
+            sightings |= {label: seen[label] for label in self._fires if frame.survey}
+        if (hands := self._hands) and frame.inspect:
+            found = Objects(np.empty((0, 4)), np.empty((0, len(hands.detector.manifest.classes))))
             if len(near := people[expected_head_px(people) >= _MIN_HEAD_PX]):
                 source = frame.pixels(size_wh)
-                wanted = role.columns, role.min_score
-                found = in_crops(role.detector, source, near, _HANDS_CROP, *wanted)
-            sightings |= role.believed(found)
-        return sightings
+                wanted = hands.columns, hands.min_score
+                found = in_crops(hands.detector, source, near, _HANDS_CROP, *wanted)
+            sightings |= hands.believed(found)
+        return sightings, things
+
+    def _may_be_aboard(self, people: Boxes) -> bool:
+        width, height = sizes_wh(people).T
+        return bool(self._scene.labels and (height < self._seated_under * width).any())

@@ -1,24 +1,27 @@
 """Finds the people on a frame, their headwear, and what else the rules need. It keeps no state."""
 
 import functools
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
-from yardwatch.core.arrays import Boxes, Floats, Image, Mask
-from yardwatch.core.boxes import expected_head_px, rescaled, sizes_wh
+from yardwatch.core.arrays import Boxes, Image, Mask
+from yardwatch.core.boxes import rescaled, sizes_wh, usable
 from yardwatch.core.colours import describe
-from yardwatch.core.messages import CROP_WH, Detections, Frame
-from yardwatch.core.site import Site
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import CAP, HEAD, PERSON
+from yardwatch.core.messages import CROP_WH, THUMBNAIL_WH, Detections, Frame, Sightings, Signature
+from yardwatch.core.rules import CameraFault, FakeHelmet, Rule, Stillness
+from yardwatch.core.site import CameraSettings, Site
+from yardwatch.detection.helmets import HeadJudge
 from yardwatch.detection.sightings import Lookout
-from yardwatch.models.detector import WORN, Detector, Objects, resized
+from yardwatch.models.detector import Detector, Objects, resized
 from yardwatch.models.embedder import Embedder
-from yardwatch.models.heads import MIN_HEAD_SCORE, heads_in_crops, tie_heads
+from yardwatch.models.heads import MIN_HEAD_SCORE
 
 _MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
-_CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
-_FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
-_EDGE_SHARE = 0.1
 
 
 def _crops(source: Image, people: Boxes, wanted: Mask) -> dict[int, Image]:
@@ -28,6 +31,11 @@ def _crops(source: Image, people: Boxes, wanted: Mask) -> dict[int, Image]:
         for row, (left, top, right, bottom) in enumerate(corners)
         if wanted[row]
     }
+
+
+def signature_of(rgb: Image) -> Signature:
+    grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+    return Signature(resized(grey, THUMBNAIL_WH), zlib.crc32(grey.data))
 
 
 class DetectionStage:
@@ -41,19 +49,22 @@ class DetectionStage:
         """`model` serves the cameras that name none of their own."""
         load, embedder = functools.cache(load), functools.cache(embedder)
         usual = load(site.camera_defaults.model or model)
-        self._stranger = functools.cache(
-            lambda: _Finder(usual, None, False, Lookout(site.camera_defaults, [], load))
-        )
+        self._stranger = functools.cache(lambda: _Finder(usual, site.camera_defaults, [], load))
         self._cameras = {}
         for name in site.cameras:
             camera = site.camera(name)
-            self._cameras[name] = _Finder(
-                load(camera.model or model),
-                camera.min_head_px if name in site.helmet_cameras else None,
-                name in site.reid_cameras,
-                Lookout(camera, site.rules_of(name), load),
-                embedder() if camera.tracker == "deepocsort" else None,
-            )
+            try:
+                self._cameras[name] = _Finder(
+                    load(camera.model or model),
+                    camera,
+                    site.rules_of(name),
+                    load,
+                    name in site.helmet_cameras,
+                    name in site.reid_cameras,
+                    embedder() if camera.tracker == "deepocsort" else None,
+                )
+            except InvalidInput as error:
+                raise InvalidInput(f"camera {name}: {error}") from None
 
     def process(self, frame: Frame) -> Detections:
         """On a camera that the site does not have, or no longer has, only people are found."""
@@ -64,33 +75,47 @@ class _Finder:
     def __init__(
         self,
         detector: Detector,
-        min_head_px: float | None,
-        with_crops: bool,
-        lookout: Lookout,
+        camera: CameraSettings,
+        rules: Sequence[Rule],
+        load: Callable[[str], Detector],
+        with_helmets: bool = False,
+        with_crops: bool = False,
         embedder: Embedder | None = None,
     ) -> None:
-        """Without `min_head_px`, heads are not judged."""
-        self._detector, self._min_head_px, self._with_crops = detector, min_head_px, with_crops
-        self._lookout, self._embedder, self._person = lookout, embedder, detector.index("person")
-        wanted = [self._person, *map(detector.index, WORN if min_head_px else ())]
-        self._wanted = wanted if len(wanted) < len(detector.manifest.classes) else []
-        self._threshold = detector.manifest.threshold("person")
+        self._detector, self._with_crops, self._embedder = detector, with_crops, embedder
+        self._person, self._threshold = detector.index(PERSON), detector.manifest.threshold(PERSON)
+        with_caps = any(isinstance(rule, FakeHelmet) for rule in rules)
+        self._heads = HeadJudge(detector, camera.min_head_px, with_caps) if with_helmets else None
+        self._lookout = Lookout(camera, rules, detector, load)
+        self._wanted = [self._person, *self._lookout.columns, *detector.worn * with_helmets]
+        self._postures = bool(detector.worn) and any(isinstance(r, Stillness) for r in rules)
+        self._signed = any(isinstance(r, CameraFault) and r.picture_faults for r in rules)
 
     def process(self, frame: Frame) -> Detections:
         assert frame.small is not None
         stamp, small_wh = frame.stamp, (frame.small.shape[1], frame.small.shape[0])
-        found = self._detector.on_batch(frame.small[None], _MIN_PERSON_SCORE, self._wanted)[0]
+        detector, postures = self._detector, self._postures and frame.survey
+        wanted = list({*self._wanted, *detector.worn * postures})
+        only = wanted if len(wanted) < len(detector.manifest.classes) else []
+        found = detector.on_batch(frame.small[None], _MIN_PERSON_SCORE, only)[0]
         is_person = found.classes == self._person
         colours = describe(frame.small, found.boxes[is_person])
         found = Objects(rescaled(found.boxes, small_wh, stamp.size_wh), found.scores)
         people, scores = found.boxes[is_person], found.scores[is_person, self._person]
-        helmets = np.zeros(len(people))
-        believed = scores >= 0.6 * self._threshold
-        if self._min_head_px and believed.any():
-            heads = found[found.scores[:, self._detector.worn].max(1) >= MIN_HEAD_SCORE]
-            zoom = small_wh[0] / stamp.size_wh[0]
-            helmets[believed] = self._helmets(frame, people[believed], heads, zoom)
-        crops, embeddings, strong = None, None, scores >= self._threshold
+        helmets, seen = np.zeros(len(people)), Sightings()
+        believed, strong = scores >= 0.6 * self._threshold, scores >= self._threshold
+        if (self._heads or postures) and believed.any():
+            heads = found[found.scores[:, detector.worn].max(1) >= MIN_HEAD_SCORE]
+            if self._heads:
+                helmets[believed], caps = self._heads.judge(frame, people[believed], heads)
+                if caps.any():
+                    seen[CAP] = np.column_stack([people[believed], caps])[caps > 0]
+            if postures and (np.diff(sizes_wh(people[believed])) < 0).any():
+                # Where the head is tells someone who lies from someone behind a desk.
+                seen[HEAD] = np.column_stack([heads.boxes, heads.scores.max(1)])[
+                    usable(heads.boxes)
+                ]
+        crops, embeddings = None, None
         if frame.inspect and self._with_crops:
             crops = _crops(frame.pixels(stamp.size_wh), people, strong) if strong.any() else {}
         if self._embedder and strong.any():
@@ -98,35 +123,11 @@ class _Finder:
             cut = _crops(frame.small, rescaled(people, stamp.size_wh, small_wh), strong)
             embeddings = np.zeros((len(people), self._embedder.manifest.length), np.float16)
             embeddings[strong] = self._embedder(np.stack(list(cut.values())))
-        seen = self._lookout.look(frame, people[strong])
+        sighted, things = self._lookout.look(frame, people[strong], found)
         return Detections(
-            stamp, people, scores, colours, helmets, self._threshold, crops, seen, embeddings
+            *(stamp, people, scores, colours, helmets, self._threshold, crops),
+            sightings=seen | sighted,
+            embeddings=embeddings,
+            things=things,
+            signature=signature_of(frame.small) if frame.survey and self._signed else None,
         )
-
-    def _helmets(self, frame: Frame, people: Boxes, heads: Objects, zoom: float) -> Floats:
-        min_head_px = self._min_head_px or 0
-        if zoom > _FULL_DETAIL_ZOOM:
-            return self._judge(people, heads, min_head_px)
-        helmets = self._judge(people, heads, max(min_head_px, _CLEAR_HEAD_PX / zoom))
-        unclear = (helmets == 0) & (expected_head_px(people) >= min_head_px)
-        # A network of one fixed size would spend a whole frame's time on each small crop.
-        if frame.inspect and unclear.any() and not self._detector.manifest.fixed_input:
-            source = frame.pixels(frame.stamp.size_wh)
-            heads = heads_in_crops(self._detector, source, people[unclear])
-            # Everyone competes for these heads, so that nobody is given a neighbour's.
-            helmets[unclear] = self._judge(people, heads, min_head_px)[unclear]
-        return helmets
-
-    def _judge(self, people: Boxes, heads: Objects, min_px: float) -> Floats:
-        owners, owned = tie_heads(people, heads)
-        own, classes = heads[owned], self._detector.manifest.classes
-        lead = own.scores[:, classes.index("helmet")] - own.scores[:, classes.index("head")]
-        # A whole head is higher than wide. One cut off by the frame may have a helmet above it.
-        width, height = sizes_wh(own.boxes).T
-        cut_off = (own.boxes[:, 1] < _EDGE_SHARE * height) & (height < 1.05 * width)
-        # Tiny heads get boxes that are too large, so the body must be large enough as well.
-        size = np.minimum(np.maximum(width, height), 1.2 * expected_head_px(people[owners]))
-        judged = (size >= min_px) & (~cut_off | (lead > 0))
-        helmets = np.zeros(len(people))
-        helmets[owners] = lead * judged
-        return helmets

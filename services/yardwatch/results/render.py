@@ -49,10 +49,9 @@ class Renderer:
                 if hazards := assessment.hazards[track_id]:
                     text, colour = " " + ", ".join(hazards), drawing.RED
                 drawing.draw_box(rgb, box, f"{track_id}{text}", colour)
-            for fire in assessment.fires:
-                assert fire.box is not None
-                box = rescaled(fire.box, tracks.stamp.size_wh, self._size_wh)
-                drawing.draw_box(rgb, box, fire.rule.title, drawing.RED)
+            for title, box in assessment.others:
+                box = rescaled(box, tracks.stamp.size_wh, self._size_wh)
+                drawing.draw_box(rgb, box, title, drawing.RED)
         picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
         pts = round((frame.stamp.time_s - self._started_s) / _TIME_BASE)
         picture.pts = self._last_pts = max(pts, self._last_pts + 1)

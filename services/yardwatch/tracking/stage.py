@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from yardwatch.core.boxes import rescaled
-from yardwatch.core.messages import Detections, Ending, Signal, StreamEnd, Tracks, Views
+from yardwatch.core.messages import Detections, Ending, Sightings, Signal, StreamEnd, Tracks, Views
 from yardwatch.core.site import Site
+from yardwatch.tracking.things import track_things
 from yardwatch.tracking.tracker import TrackerState
 from yardwatch.tracking.trackers import make_tracker
 from yardwatch.tracking.views import ViewChooser
@@ -18,6 +19,14 @@ class CameraState:
     size_wh: tuple[int, int] | None = None
     reached_s: float | None = None
     views: ViewChooser = field(default_factory=ViewChooser)
+    things: TrackerState = field(default_factory=TrackerState)
+
+
+def _rescaled(seen: Sightings, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> Sightings:
+    return {
+        label: np.hstack([rescaled(rows[:, :4], from_wh, to_wh), rows[:, 4:]])
+        for label, rows in seen.items()
+    }
 
 
 class TrackingStage:
@@ -44,6 +53,7 @@ class TrackingStage:
         if isinstance(message, StreamEnd):
             state = self._state(message.camera)
             state.tracker = TrackerState(next_id=state.tracker.next_id)
+            state.things = TrackerState(next_id=state.things.next_id)
             state.size_wh = None
             if message.ending is not Ending.RECORDING_ENDED:
                 state.reached_s = None
@@ -53,15 +63,20 @@ class TrackingStage:
         # If the resolution changes mid-stream, tracks stay in the pixels that they began in.
         state.size_wh, state.reached_s = state.size_wh or stamp.size_wh, stamp.time_s
         if state.size_wh != stamp.size_wh:
-            boxes = rescaled(message.boxes, stamp.size_wh, state.size_wh)
-            sightings = {
-                label: np.hstack([rescaled(rows[:, :4], stamp.size_wh, state.size_wh), rows[:, 4:]])
-                for label, rows in message.sightings.items()
-            }
-            stamp = replace(stamp, size_wh=state.size_wh)
-            message = replace(message, stamp=stamp, boxes=boxes, sightings=sightings)
+            sizes = stamp.size_wh, state.size_wh
+            message = replace(
+                message,
+                stamp=replace(stamp, size_wh=state.size_wh),
+                boxes=rescaled(message.boxes, *sizes),
+                sightings=_rescaled(message.sightings, *sizes),
+                things=_rescaled(message.things, *sizes),
+            )
         name = self._trackers.get(stamp.camera, "brs")
-        return make_tracker(name, message.threshold, state.tracker).update(message)
+        tracks = make_tracker(name, message.threshold, state.tracker).update(message)
+        if not (message.things or message.signature):
+            return tracks
+        things = track_things(message, state.things) if message.things else None
+        return replace(tracks, things=things, signature=message.signature)
 
     def views(self, tracks: Tracks | Signal) -> Views | None:
         """What re-ID should be told of the tracks that `process` just gave."""

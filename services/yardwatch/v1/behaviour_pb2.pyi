@@ -123,11 +123,11 @@ class Event(_message.Message):
 
     @_builtins.property
     def stamp(self) -> _common_pb2.Stamp:
-        """The frame on which it fired; absent for a camera fault."""
+        """The frame on which it fired; absent for a camera that sends none."""
 
     @_builtins.property
     def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The person's left, top, right and bottom on that frame."""
+        """Left, top, right and bottom on that frame, of the person or whatever else it is about."""
 
     @_builtins.property
     def track_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -268,3 +268,129 @@ class ListRulesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListRulesResponse: _TypeAlias = ListRulesResponse  # noqa: Y015
+
+@_typing.final
+class ClassifyRequest(_message.Message):
+    """Asks how some people moved."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRAJECTORIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def trajectories(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trajectory]:
+        """At most 100,000 samples in all."""
+
+    def __init__(
+        self,
+        *,
+        trajectories: _abc.Iterable[Global___Trajectory] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["trajectories", b"trajectories"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyRequest: _TypeAlias = ClassifyRequest  # noqa: Y015
+
+@_typing.final
+class Trajectory(_message.Message):
+    """One person's places on the floor, as parallel arrays. A NaN is a missing sample."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TIMES_S_FIELD_NUMBER: _builtins.int
+    X_M_FIELD_NUMBER: _builtins.int
+    Y_M_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Any name, which comes back in their spans."""
+    @_builtins.property
+    def times_s(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Seconds, at any rate and in any order."""
+
+    @_builtins.property
+    def x_m(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Metres along one axis of the floor."""
+
+    @_builtins.property
+    def y_m(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Metres along the other."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        times_s: _abc.Iterable[_builtins.float] | None = ...,
+        x_m: _abc.Iterable[_builtins.float] | None = ...,
+        y_m: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "times_s", b"times_s", "x_m", b"x_m", "y_m", b"y_m"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trajectory: _TypeAlias = Trajectory  # noqa: Y015
+
+@_typing.final
+class ClassifyResponse(_message.Message):
+    """How they moved."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPANS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]:
+        """By trajectory, and then by time. A glimpse or a long gap gets none."""
+
+    def __init__(
+        self,
+        *,
+        spans: _abc.Iterable[Global___Span] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spans", b"spans"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyResponse: _TypeAlias = ClassifyResponse  # noqa: Y015
+
+@_typing.final
+class Span(_message.Message):
+    """A stretch of one trajectory."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The trajectory's."""
+    start_s: _builtins.float
+    """When it starts, on the trajectory's clock."""
+    end_s: _builtins.float
+    """When it ends."""
+    label: _builtins.str
+    """"walking", "loitering", "running" or "still"."""
+    confidence: _builtins.float
+    """The forest's mean vote for that label, from 0 to 1."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+        label: _builtins.str = ...,
+        confidence: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "end_s", b"end_s", "id", b"id", "label", b"label", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Span: _TypeAlias = Span  # noqa: Y015

@@ -40,6 +40,11 @@ class BehaviourServiceStub:
                 request_serializer=yardwatch_dot_v1_dot_behaviour__pb2.ListRulesRequest.SerializeToString,
                 response_deserializer=yardwatch_dot_v1_dot_behaviour__pb2.ListRulesResponse.FromString,
                 _registered_method=True)
+        self.Classify = channel.unary_unary(
+                '/yardwatch.v1.BehaviourService/Classify',
+                request_serializer=yardwatch_dot_v1_dot_behaviour__pb2.ClassifyRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_behaviour__pb2.ClassifyResponse.FromString,
+                _registered_method=True)
 
 
 class BehaviourServiceServicer:
@@ -53,6 +58,13 @@ class BehaviourServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Classify(self, request, context):
+        """How some people moved, as `yardwatch behaviour` labels it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BehaviourServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_BehaviourServiceServicer_to_server(servicer, server):
                     servicer.ListRules,
                     request_deserializer=yardwatch_dot_v1_dot_behaviour__pb2.ListRulesRequest.FromString,
                     response_serializer=yardwatch_dot_v1_dot_behaviour__pb2.ListRulesResponse.SerializeToString,
+            ),
+            'Classify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Classify,
+                    request_deserializer=yardwatch_dot_v1_dot_behaviour__pb2.ClassifyRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_behaviour__pb2.ClassifyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class BehaviourService:
             '/yardwatch.v1.BehaviourService/ListRules',
             yardwatch_dot_v1_dot_behaviour__pb2.ListRulesRequest.SerializeToString,
             yardwatch_dot_v1_dot_behaviour__pb2.ListRulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Classify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.BehaviourService/Classify',
+            yardwatch_dot_v1_dot_behaviour__pb2.ClassifyRequest.SerializeToString,
+            yardwatch_dot_v1_dot_behaviour__pb2.ClassifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class BehaviourServiceStub:
     def __new__(cls, channel: _aio.Channel) -> BehaviourServiceAsyncStub: ...
     ListRules: _grpc.UnaryUnaryMultiCallable[_behaviour_pb2.ListRulesRequest, _behaviour_pb2.ListRulesResponse]
     """The rules that this replica applies to a camera: a changed site file shows here once in force."""
+    Classify: _grpc.UnaryUnaryMultiCallable[_behaviour_pb2.ClassifyRequest, _behaviour_pb2.ClassifyResponse]
+    """How some people moved, as `yardwatch behaviour` labels it."""
 
 @_typing.type_check_only
 class BehaviourServiceAsyncStub(BehaviourServiceStub):
@@ -43,6 +45,8 @@ class BehaviourServiceAsyncStub(BehaviourServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListRules: _aio.UnaryUnaryMultiCallable[_behaviour_pb2.ListRulesRequest, _behaviour_pb2.ListRulesResponse]  # type: ignore[assignment]
     """The rules that this replica applies to a camera: a changed site file shows here once in force."""
+    Classify: _aio.UnaryUnaryMultiCallable[_behaviour_pb2.ClassifyRequest, _behaviour_pb2.ClassifyResponse]  # type: ignore[assignment]
+    """How some people moved, as `yardwatch behaviour` labels it."""
 
 class BehaviourServiceServicer(metaclass=_abc_1.ABCMeta):
     """Tracks to events, by the site's rules."""
@@ -54,5 +58,13 @@ class BehaviourServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_behaviour_pb2.ListRulesResponse, _abc.Awaitable[_behaviour_pb2.ListRulesResponse]]:
         """The rules that this replica applies to a camera: a changed site file shows here once in force."""
+
+    @_abc_1.abstractmethod
+    def Classify(
+        self,
+        request: _behaviour_pb2.ClassifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_behaviour_pb2.ClassifyResponse, _abc.Awaitable[_behaviour_pb2.ClassifyResponse]]:
+        """How some people moved, as `yardwatch behaviour` labels it."""
 
 def add_BehaviourServiceServicer_to_server(servicer: BehaviourServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from yardwatch.v1 import common_pb2 as yardwatch_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cyardwatch/v1/detection.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\"\x9b\x01\n\x0f\x44\x65tectionRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12.\n\ndetections\x18\x02 \x01(\x0b\x32\x18.yardwatch.v1.DetectionsH\x00\x12&\n\x06signal\x18\x03 \x01(\x0b\x32\x14.yardwatch.v1.SignalH\x00\x42\x06\n\x04\x62ody\"\xd6\x02\n\nDetections\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\r\n\x05\x62oxes\x18\x02 \x03(\x01\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0f\n\x07\x63olours\x18\x04 \x01(\x0c\x12\x0f\n\x07helmets\x18\x05 \x03(\x01\x12\x16\n\tthreshold\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x05\x63rops\x18\x07 \x01(\x0b\x32\x13.yardwatch.v1.Crops\x12:\n\tsightings\x18\x08 \x03(\x0b\x32\'.yardwatch.v1.Detections.SightingsEntry\x12\x12\n\nembeddings\x18\t \x01(\x0c\x1aI\n\x0eSightingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.yardwatch.v1.Sightings:\x02\x38\x01\x42\x0c\n\n_threshold\"\x19\n\tSightings\x12\x0c\n\x04rows\x18\x01 \x03(\x01\"d\n\x05\x43rops\x12-\n\x05jpegs\x18\x01 \x03(\x0b\x32\x1e.yardwatch.v1.Crops.JpegsEntry\x1a,\n\nJpegsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x04\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\rDetectRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\"?\n\x0e\x44\x65tectResponse\x12-\n\x07objects\x18\x01 \x03(\x0b\x32\x1c.yardwatch.v1.DetectedObject\"<\n\x0e\x44\x65tectedObject\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04\x62\x62ox\x18\x03 \x03(\x01\x32W\n\x10\x44\x65tectionService\x12\x43\n\x06\x44\x65tect\x12\x1b.yardwatch.v1.DetectRequest\x1a\x1c.yardwatch.v1.DetectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cyardwatch/v1/detection.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\"\x9b\x01\n\x0f\x44\x65tectionRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12.\n\ndetections\x18\x02 \x01(\x0b\x32\x18.yardwatch.v1.DetectionsH\x00\x12&\n\x06signal\x18\x03 \x01(\x0b\x32\x14.yardwatch.v1.SignalH\x00\x42\x06\n\x04\x62ody\"\x80\x04\n\nDetections\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\r\n\x05\x62oxes\x18\x02 \x03(\x01\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0f\n\x07\x63olours\x18\x04 \x01(\x0c\x12\x0f\n\x07helmets\x18\x05 \x03(\x01\x12\x16\n\tthreshold\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x05\x63rops\x18\x07 \x01(\x0b\x32\x13.yardwatch.v1.Crops\x12:\n\tsightings\x18\x08 \x03(\x0b\x32\'.yardwatch.v1.Detections.SightingsEntry\x12\x12\n\nembeddings\x18\t \x01(\x0c\x12\x34\n\x06things\x18\n \x03(\x0b\x32$.yardwatch.v1.Detections.ThingsEntry\x12*\n\tsignature\x18\x0b \x01(\x0b\x32\x17.yardwatch.v1.Signature\x1aI\n\x0eSightingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.yardwatch.v1.Sightings:\x02\x38\x01\x1a\x46\n\x0bThingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.yardwatch.v1.Sightings:\x02\x38\x01\x42\x0c\n\n_threshold\"0\n\tSignature\x12\x11\n\tthumbnail\x18\x01 \x01(\x0c\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\x07\"\x19\n\tSightings\x12\x0c\n\x04rows\x18\x01 \x03(\x01\"d\n\x05\x43rops\x12-\n\x05jpegs\x18\x01 \x03(\x0b\x32\x1e.yardwatch.v1.Crops.JpegsEntry\x1a,\n\nJpegsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x04\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"D\n\rDetectRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\"?\n\x0e\x44\x65tectResponse\x12-\n\x07objects\x18\x01 \x03(\x0b\x32\x1c.yardwatch.v1.DetectedObject\"<\n\x0e\x44\x65tectedObject\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04\x62\x62ox\x18\x03 \x03(\x01\x32W\n\x10\x44\x65tectionService\x12\x43\n\x06\x44\x65tect\x12\x1b.yardwatch.v1.DetectRequest\x1a\x1c.yardwatch.v1.DetectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,26 +34,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DETECTIONS_SIGHTINGSENTRY']._loaded_options = None
   _globals['_DETECTIONS_SIGHTINGSENTRY']._serialized_options = b'8\001'
+  _globals['_DETECTIONS_THINGSENTRY']._loaded_options = None
+  _globals['_DETECTIONS_THINGSENTRY']._serialized_options = b'8\001'
   _globals['_CROPS_JPEGSENTRY']._loaded_options = None
   _globals['_CROPS_JPEGSENTRY']._serialized_options = b'8\001'
   _globals['_DETECTIONRECORD']._serialized_start=74
   _globals['_DETECTIONRECORD']._serialized_end=229
   _globals['_DETECTIONS']._serialized_start=232
-  _globals['_DETECTIONS']._serialized_end=574
-  _globals['_DETECTIONS_SIGHTINGSENTRY']._serialized_start=487
-  _globals['_DETECTIONS_SIGHTINGSENTRY']._serialized_end=560
-  _globals['_SIGHTINGS']._serialized_start=576
-  _globals['_SIGHTINGS']._serialized_end=601
-  _globals['_CROPS']._serialized_start=603
-  _globals['_CROPS']._serialized_end=703
-  _globals['_CROPS_JPEGSENTRY']._serialized_start=659
-  _globals['_CROPS_JPEGSENTRY']._serialized_end=703
-  _globals['_DETECTREQUEST']._serialized_start=705
-  _globals['_DETECTREQUEST']._serialized_end=773
-  _globals['_DETECTRESPONSE']._serialized_start=775
-  _globals['_DETECTRESPONSE']._serialized_end=838
-  _globals['_DETECTEDOBJECT']._serialized_start=840
-  _globals['_DETECTEDOBJECT']._serialized_end=900
-  _globals['_DETECTIONSERVICE']._serialized_start=902
-  _globals['_DETECTIONSERVICE']._serialized_end=989
+  _globals['_DETECTIONS']._serialized_end=744
+  _globals['_DETECTIONS_SIGHTINGSENTRY']._serialized_start=585
+  _globals['_DETECTIONS_SIGHTINGSENTRY']._serialized_end=658
+  _globals['_DETECTIONS_THINGSENTRY']._serialized_start=660
+  _globals['_DETECTIONS_THINGSENTRY']._serialized_end=730
+  _globals['_SIGNATURE']._serialized_start=746
+  _globals['_SIGNATURE']._serialized_end=794
+  _globals['_SIGHTINGS']._serialized_start=796
+  _globals['_SIGHTINGS']._serialized_end=821
+  _globals['_CROPS']._serialized_start=823
+  _globals['_CROPS']._serialized_end=923
+  _globals['_CROPS_JPEGSENTRY']._serialized_start=879
+  _globals['_CROPS_JPEGSENTRY']._serialized_end=923
+  _globals['_DETECTREQUEST']._serialized_start=925
+  _globals['_DETECTREQUEST']._serialized_end=993
+  _globals['_DETECTRESPONSE']._serialized_start=995
+  _globals['_DETECTRESPONSE']._serialized_end=1058
+  _globals['_DETECTEDOBJECT']._serialized_start=1060
+  _globals['_DETECTEDOBJECT']._serialized_end=1120
+  _globals['_DETECTIONSERVICE']._serialized_start=1122
+  _globals['_DETECTIONSERVICE']._serialized_end=1209
 # @@protoc_insertion_point(module_scope)

@@ -84,6 +84,27 @@ class Detections(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ThingsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Sightings: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Sightings | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     STAMP_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
@@ -93,6 +114,8 @@ class Detections(_message.Message):
     CROPS_FIELD_NUMBER: _builtins.int
     SIGHTINGS_FIELD_NUMBER: _builtins.int
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    THINGS_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
     colours: _builtins.bytes
     """250 bytes a row: how many of 192 samples from the upper and lower body have each colour."""
     threshold: _builtins.float
@@ -123,6 +146,14 @@ class Detections(_message.Message):
     def sightings(self) -> _containers.MessageMap[_builtins.str, Global___Sightings]:
         """What was found besides people, for each label that was looked for on this frame."""
 
+    @_builtins.property
+    def things(self) -> _containers.MessageMap[_builtins.str, Global___Sightings]:
+        """Vehicles and other things to track, for each label that was looked for on this frame."""
+
+    @_builtins.property
+    def signature(self) -> Global___Signature:
+        """Present about once a second, unless no rule watches for faults in the picture."""
+
     def __init__(
         self,
         *,
@@ -135,16 +166,44 @@ class Detections(_message.Message):
         crops: Global___Crops | None = ...,
         sightings: _abc.Mapping[_builtins.str, Global___Sightings] | None = ...,
         embeddings: _builtins.bytes = ...,
+        things: _abc.Mapping[_builtins.str, Global___Sightings] | None = ...,
+        signature: Global___Signature | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "crops", b"crops", "stamp", b"stamp", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "crops", b"crops", "signature", b"signature", "stamp", b"stamp", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "boxes", b"boxes", "colours", b"colours", "crops", b"crops", "embeddings", b"embeddings", "helmets", b"helmets", "scores", b"scores", "sightings", b"sightings", "stamp", b"stamp", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "boxes", b"boxes", "colours", b"colours", "crops", b"crops", "embeddings", b"embeddings", "helmets", b"helmets", "scores", b"scores", "sightings", b"sightings", "signature", b"signature", "stamp", b"stamp", "things", b"things", "threshold", b"threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
 
 Global___Detections: _TypeAlias = Detections  # noqa: Y015
+
+@_typing.final
+class Signature(_message.Message):
+    """Enough of a picture to tell that its camera is frozen, covered or moved."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THUMBNAIL_FIELD_NUMBER: _builtins.int
+    CHECKSUM_FIELD_NUMBER: _builtins.int
+    thumbnail: _builtins.bytes
+    """The picture in grey, 64 by 48 bytes, row by row."""
+    checksum: _builtins.int
+    """CRC-32 of the detector's picture in grey."""
+    def __init__(
+        self,
+        *,
+        thumbnail: _builtins.bytes = ...,
+        checksum: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checksum", b"checksum", "thumbnail", b"thumbnail"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Signature: _TypeAlias = Signature  # noqa: Y015
 
 @_typing.final
 class Sightings(_message.Message):

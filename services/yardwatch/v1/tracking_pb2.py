@@ -26,7 +26,7 @@ from yardwatch.v1 import common_pb2 as yardwatch_dot_v1_dot_common__pb2
 from yardwatch.v1 import detection_pb2 as yardwatch_dot_v1_dot_detection__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1byardwatch/v1/tracking.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\x1a\x1cyardwatch/v1/detection.proto\"\x8f\x01\n\x0bTrackRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12&\n\x06tracks\x18\x02 \x01(\x0b\x32\x14.yardwatch.v1.TracksH\x00\x12&\n\x06signal\x18\x03 \x01(\x0b\x32\x14.yardwatch.v1.SignalH\x00\x42\x06\n\x04\x62ody\"\xb5\x02\n\x06Tracks\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03ids\x18\x02 \x03(\x04\x12\x11\n\tconfirmed\x18\x03 \x03(\x08\x12\x0f\n\x07trusted\x18\x04 \x03(\x08\x12\r\n\x05\x62oxes\x18\x05 \x03(\x01\x12\x12\n\nvelocities\x18\x06 \x03(\x01\x12\x0e\n\x06scores\x18\x07 \x03(\x01\x12\x0f\n\x07\x63olours\x18\x08 \x01(\x0c\x12\x0f\n\x07helmets\x18\t \x03(\x01\x12\x36\n\tsightings\x18\n \x03(\x0b\x32#.yardwatch.v1.Tracks.SightingsEntry\x1aI\n\x0eSightingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.yardwatch.v1.Sightings:\x02\x38\x01\"#\n\x11ListTracksRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\":\n\x12ListTracksResponse\x12$\n\x06tracks\x18\x01 \x01(\x0b\x32\x14.yardwatch.v1.Tracks\"$\n\x12WatchTracksRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\";\n\x13WatchTracksResponse\x12$\n\x06tracks\x18\x01 \x01(\x0b\x32\x14.yardwatch.v1.Tracks2\xb8\x01\n\x0fTrackingService\x12O\n\nListTracks\x12\x1f.yardwatch.v1.ListTracksRequest\x1a .yardwatch.v1.ListTracksResponse\x12T\n\x0bWatchTracks\x12 .yardwatch.v1.WatchTracksRequest\x1a!.yardwatch.v1.WatchTracksResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1byardwatch/v1/tracking.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\x1a\x1cyardwatch/v1/detection.proto\"\x8f\x01\n\x0bTrackRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12&\n\x06tracks\x18\x02 \x01(\x0b\x32\x14.yardwatch.v1.TracksH\x00\x12&\n\x06signal\x18\x03 \x01(\x0b\x32\x14.yardwatch.v1.SignalH\x00\x42\x06\n\x04\x62ody\"\x97\x03\n\x06Tracks\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03ids\x18\x02 \x03(\x04\x12\x11\n\tconfirmed\x18\x03 \x03(\x08\x12\x0f\n\x07trusted\x18\x04 \x03(\x08\x12\r\n\x05\x62oxes\x18\x05 \x03(\x01\x12\x12\n\nvelocities\x18\x06 \x03(\x01\x12\x0e\n\x06scores\x18\x07 \x03(\x01\x12\x0f\n\x07\x63olours\x18\x08 \x01(\x0c\x12\x0f\n\x07helmets\x18\t \x03(\x01\x12\x36\n\tsightings\x18\n \x03(\x0b\x32#.yardwatch.v1.Tracks.SightingsEntry\x12*\n\tsignature\x18\x0b \x01(\x0b\x32\x17.yardwatch.v1.Signature\x12$\n\x06things\x18\x0c \x01(\x0b\x32\x14.yardwatch.v1.Tracks\x12\x0e\n\x06labels\x18\r \x03(\t\x1aI\n\x0eSightingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.yardwatch.v1.Sightings:\x02\x38\x01\"#\n\x11ListTracksRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\":\n\x12ListTracksResponse\x12$\n\x06tracks\x18\x01 \x01(\x0b\x32\x14.yardwatch.v1.Tracks\"$\n\x12WatchTracksRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\";\n\x13WatchTracksResponse\x12$\n\x06tracks\x18\x01 \x01(\x0b\x32\x14.yardwatch.v1.Tracks2\xb8\x01\n\x0fTrackingService\x12O\n\nListTracks\x12\x1f.yardwatch.v1.ListTracksRequest\x1a .yardwatch.v1.ListTracksResponse\x12T\n\x0bWatchTracks\x12 .yardwatch.v1.WatchTracksRequest\x1a!.yardwatch.v1.WatchTracksResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,17 +38,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRACKRECORD']._serialized_start=103
   _globals['_TRACKRECORD']._serialized_end=246
   _globals['_TRACKS']._serialized_start=249
-  _globals['_TRACKS']._serialized_end=558
-  _globals['_TRACKS_SIGHTINGSENTRY']._serialized_start=485
-  _globals['_TRACKS_SIGHTINGSENTRY']._serialized_end=558
-  _globals['_LISTTRACKSREQUEST']._serialized_start=560
-  _globals['_LISTTRACKSREQUEST']._serialized_end=595
-  _globals['_LISTTRACKSRESPONSE']._serialized_start=597
-  _globals['_LISTTRACKSRESPONSE']._serialized_end=655
-  _globals['_WATCHTRACKSREQUEST']._serialized_start=657
-  _globals['_WATCHTRACKSREQUEST']._serialized_end=693
-  _globals['_WATCHTRACKSRESPONSE']._serialized_start=695
-  _globals['_WATCHTRACKSRESPONSE']._serialized_end=754
-  _globals['_TRACKINGSERVICE']._serialized_start=757
-  _globals['_TRACKINGSERVICE']._serialized_end=941
+  _globals['_TRACKS']._serialized_end=656
+  _globals['_TRACKS_SIGHTINGSENTRY']._serialized_start=583
+  _globals['_TRACKS_SIGHTINGSENTRY']._serialized_end=656
+  _globals['_LISTTRACKSREQUEST']._serialized_start=658
+  _globals['_LISTTRACKSREQUEST']._serialized_end=693
+  _globals['_LISTTRACKSRESPONSE']._serialized_start=695
+  _globals['_LISTTRACKSRESPONSE']._serialized_end=753
+  _globals['_WATCHTRACKSREQUEST']._serialized_start=755
+  _globals['_WATCHTRACKSREQUEST']._serialized_end=791
+  _globals['_WATCHTRACKSRESPONSE']._serialized_start=793
+  _globals['_WATCHTRACKSRESPONSE']._serialized_end=852
+  _globals['_TRACKINGSERVICE']._serialized_start=855
+  _globals['_TRACKINGSERVICE']._serialized_end=1039
 # @@protoc_insertion_point(module_scope)

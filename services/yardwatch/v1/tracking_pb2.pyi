@@ -95,6 +95,9 @@ class Tracks(_message.Message):
     COLOURS_FIELD_NUMBER: _builtins.int
     HELMETS_FIELD_NUMBER: _builtins.int
     SIGHTINGS_FIELD_NUMBER: _builtins.int
+    SIGNATURE_FIELD_NUMBER: _builtins.int
+    THINGS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     colours: _builtins.bytes
     """250 bytes a row: the square roots of those shares, averaged over about a second, times 255."""
     @_builtins.property
@@ -133,6 +136,18 @@ class Tracks(_message.Message):
     def sightings(self) -> _containers.MessageMap[_builtins.str, _detection_pb2.Sightings]:
         """As in `Detections`."""
 
+    @_builtins.property
+    def signature(self) -> _detection_pb2.Signature:
+        """As in `Detections`."""
+
+    @_builtins.property
+    def things(self) -> Global___Tracks:
+        """The tracks of vehicles and other things, if any were looked for. Their IDs are counted apart."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Within `things`: what each was taken for on this frame."""
+
     def __init__(
         self,
         *,
@@ -146,10 +161,13 @@ class Tracks(_message.Message):
         colours: _builtins.bytes = ...,
         helmets: _abc.Iterable[_builtins.float] | None = ...,
         sightings: _abc.Mapping[_builtins.str, _detection_pb2.Sightings] | None = ...,
+        signature: _detection_pb2.Signature | None = ...,
+        things: Global___Tracks | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["stamp", b"stamp"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signature", b"signature", "stamp", b"stamp", "things", b"things"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "colours", b"colours", "confirmed", b"confirmed", "helmets", b"helmets", "ids", b"ids", "scores", b"scores", "sightings", b"sightings", "stamp", b"stamp", "trusted", b"trusted", "velocities", b"velocities"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "colours", b"colours", "confirmed", b"confirmed", "helmets", b"helmets", "ids", b"ids", "labels", b"labels", "scores", b"scores", "sightings", b"sightings", "signature", b"signature", "stamp", b"stamp", "things", b"things", "trusted", b"trusted", "velocities", b"velocities"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from yardwatch.behaviour.rules.area import Area
+from yardwatch.behaviour.rules.watch import Scene
 from yardwatch.core.arrays import Floats
 from yardwatch.core.boxes import (
     areas,
+    around,
     centres_xy,
     from_cxcywh,
     intersections,
@@ -72,31 +74,37 @@ class FireWatch:
     def __init__(self, key: str, rule: Fire, area: Area, state: Blaze) -> None:
         self._key, self.rule, self._area, self._state = key, rule, area, state
 
-    def look(self, tracks: Tracks, on_duty: bool) -> list[Event]:
-        """For a frame on which fire was looked for."""
-        state, stamp, now_s = self._state, tracks.stamp, tracks.stamp.time_s
-        if not (state.places or state.open or len(tracks.sightings["fire"])):
+    def look(self, scene: Scene, on_duty: bool) -> list[Event]:
+        state, tracks, stamp, now_s = self._state, scene.tracks, scene.stamp, scene.stamp.time_s
+        if not all(label in tracks.sightings for label in self.rule.classes):
+            return []
+        rows = np.vstack([tracks.sightings[label] for label in self.rule.classes])
+        if not (state.places or state.open or len(rows)):
             return []
         self._follow_camera(stamp)
-        seen = self._update_places(self._flames_in_area(tracks)[: _MAX_PLACES * on_duty], now_s)
+        seen = self._update_places(self._in_area(rows, tracks)[: _MAX_PLACES * on_duty], now_s)
         for place in seen:
             if place.since_s:  # Looks do not come on the second.
                 place.burning |= now_s - place.since_s >= self.rule.min_duration_s - 0.2
         if not (burning := [place for place in seen if place.burning]):
             over = state.open and now_s - state.seen_s >= self.rule.clear_s
             return self.end(now_s, Ending.CLEARED) if over else []
-        boxes = np.array([place.box for place in burning])
-        state.seen_s, state.box = now_s, np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+        state.seen_s, state.box = now_s, around(np.array([place.box for place in burning]))
         if state.open:
             return []
         hits, looks, since_s = burning[0].hits, len(burning[0].looks), burning[0].since_s or now_s
+        what = (
+            "Flames"
+            if self.rule.classes == ["fire"]
+            else " or ".join(self.rule.classes).capitalize()
+        )
         state.open = Event(
             key=f"{self._key}/{since_s:.3f}",
             camera=stamp.camera,
             rule=self.rule.cause,
             started_s=since_s,
             time_s=now_s,
-            reason=f"Flames showed for {now_s - since_s:.1f} s, on {len(hits)} of {looks} looks.",
+            reason=f"{what} showed for {now_s - since_s:.1f} s, on {len(hits)} of {looks} looks.",
             confidence=sum(hit.score for hit in hits) / len(hits),
             stamp=stamp,
             box=state.box,
@@ -141,8 +149,7 @@ class FireWatch:
         self._state.places = [*seen, *unseen][:_MAX_PLACES]
         return seen
 
-    def _flames_in_area(self, tracks: Tracks) -> Floats:
-        rows = tracks.sightings["fire"]
+    def _in_area(self, rows: Floats, tracks: Tracks) -> Floats:
         boxes, size_wh = rows[:, :4], tracks.stamp.size_wh
         inside = self._area.depths(centres_xy(boxes), sizes_wh(boxes)[:, 1], size_wh) > 0
         inside &= sizes_wh(boxes).max(1) >= _MIN_SIDE * max(size_wh)

@@ -1,4 +1,4 @@
-"""`line_crossing`: a person's feet pass between a line's ends and stay over."""
+"""`line_crossing`: the feet of a person or thing pass between a line's ends and stay over."""
 
 from dataclasses import replace
 
@@ -11,7 +11,6 @@ from yardwatch.core.messages import Ending, Event
 from yardwatch.core.rules import LineCrossing
 from yardwatch.core.site import Line
 
-_STAY_S = 0.3
 _STEP = 0.15  # In body heights: swaying on the line is no crossing.
 
 
@@ -23,8 +22,8 @@ class LineWatch(Watch):
         self._points = np.array([*line.points, line.inside])
 
     def update(self, scene: Scene, on_duty: bool) -> list[Event]:
-        now_s = scene.tracks.stamp.time_s
-        start, end, inner = self._points * scene.tracks.stamp.size_wh
+        now_s = scene.stamp.time_s
+        start, end, inner = self._points * scene.stamp.size_wh
         inward = np.sign(cross(end - start, inner - start)) / np.linalg.norm(end - start)
         depths = inward * cross(end - start, scene.feet_xy - start)
         events = []
@@ -39,13 +38,17 @@ class LineWatch(Watch):
                 if side.over_s is None:
                     ends = cross(feet - side.feet_xy, np.array([start, end]) - side.feet_xy)
                     side.over_s, side.between_ends = now_s, bool(ends.prod() <= 0)
-                if now_s - side.over_s < _STAY_S:
+                if now_s - side.over_s < self.rule.min_duration_s:
                     continue
                 direction = "in" if inside else "out"
-                real = side.between_ends and scene.tracks.trusted[row]
+                label = scene.people[row].label
+                real = side.between_ends and scene.trusted[row] and label in self.rule.classes
                 if on_duty and real and self.rule.direction in (direction, "both"):
-                    reason = f"A person crossed {self.rule.line}, going {direction}."
-                    event = self._event(scene, row, side.over_s, reason, scene.tracks.scores[row])
+                    reason = (
+                        f"A {label} crossed {self.rule.line}, going {direction}, and stayed over "
+                        f"for {now_s - side.over_s:.1f} s."
+                    )
+                    event = self._event(scene, row, side.over_s, reason, scene.scores[row])
                     events += [event, replace(event, ending=Ending.CLEARED, ended_s=now_s)]
             sides[self.key] = Side(inside, feet)
         return events

@@ -1,23 +1,38 @@
-"""What the rules about people have in common."""
+"""What the rules about people and things have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from functools import cached_property
 
-from yardwatch.behaviour.people import Person
-from yardwatch.core.arrays import Floats
-from yardwatch.core.messages import Event, Tracks
+import numpy as np
+
+from yardwatch.behaviour.person import Person
+from yardwatch.core.arrays import Boxes, Floats, Mask
+from yardwatch.core.boxes import feet_xy, sizes_wh
+from yardwatch.core.labels import PERSON
+from yardwatch.core.messages import Event, Stamp, Tracks
 from yardwatch.core.rules import Rule
 
 
-@dataclass(frozen=True, slots=True)
 class Scene:
-    """One frame's confirmed tracks, row by row with their people and feet."""
+    """One frame's confirmed tracks, row by row: the people, and then any things."""
 
-    tracks: Tracks
-    people: list[Person]
-    feet_xy: Floats
-    heights: Floats
-    step_s: float  # Since the frame before.
+    def __init__(
+        self, tracks: Tracks, things: Tracks | None, people: list[Person], step_s: float
+    ) -> None:
+        """`step_s` is the time since the frame before."""
+        self.tracks, self.people, self.step_s = tracks, people, step_s
+        self.stamp: Stamp = tracks.stamp
+        self.boxes: Boxes = np.vstack([tracks.boxes, things.boxes]) if things else tracks.boxes
+        self.scores: Floats = np.append(tracks.scores, things.scores) if things else tracks.scores
+        self.trusted: Mask = np.append(tracks.trusted, things.trusted) if things else tracks.trusted
+
+    @cached_property
+    def feet_xy(self) -> Floats:
+        return feet_xy(self.boxes)
+
+    @cached_property
+    def heights(self) -> Floats:
+        return sizes_wh(self.boxes)[:, 1]
 
 
 class Watch(ABC):
@@ -30,7 +45,7 @@ class Watch(ABC):
     def update(self, scene: Scene, on_duty: bool) -> list[Event]: ...
 
     def _event(self, scene: Scene, row: int, started_s: float, reason: str, score: float) -> Event:
-        person, stamp = scene.people[row], scene.tracks.stamp
+        person, stamp = scene.people[row], scene.stamp
         return Event(
             key=f"{self.key}/{person.name}/{started_s:.3f}",
             camera=stamp.camera,
@@ -41,6 +56,6 @@ class Watch(ABC):
             confidence=float(score),
             stamp=stamp,
             box=person.box,
-            track_ids=tuple(person.track_ids),
-            identity=person.name,
+            track_ids=person.known_ids,
+            identity=person.name if person.label == PERSON else None,
         )

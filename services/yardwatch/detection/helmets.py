@@ -1,0 +1,55 @@
+"""What each person on a frame has on their own head."""
+
+import numpy as np
+
+from yardwatch.core.arrays import Boxes, Floats
+from yardwatch.core.boxes import expected_head_px, sizes_wh
+from yardwatch.core.labels import CAP, HEAD
+from yardwatch.core.messages import Frame
+from yardwatch.models.detector import Detector, Objects
+from yardwatch.models.heads import heads_in_crops, tie_heads
+
+_CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
+_FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
+_EDGE_SHARE = 0.1
+
+
+class HeadJudge:
+    def __init__(self, detector: Detector, min_head_px: float, with_caps: bool) -> None:
+        self._detector, self._min_px = detector, min_head_px
+        self._helmet, self._bare = detector.index("helmet"), detector.index(HEAD)
+        self._cap = detector.index(CAP) if with_caps else None
+
+    def judge(self, frame: Frame, people: Boxes, heads: Objects) -> Floats:
+        """(2, N): as `Detections.helmets`, and the score of a cap where one is believed."""
+        assert frame.small is not None
+        zoom = frame.small.shape[1] / frame.stamp.size_wh[0]
+        if zoom > _FULL_DETAIL_ZOOM:
+            return self._tied(people, heads, self._min_px)
+        worn = self._tied(people, heads, max(self._min_px, _CLEAR_HEAD_PX / zoom))
+        unclear = (worn[0] == 0) & (expected_head_px(people) >= self._min_px)
+        # A network of one fixed size would spend a whole frame's time on each small crop.
+        if frame.inspect and unclear.any() and not self._detector.manifest.fixed_input:
+            source = frame.pixels(frame.stamp.size_wh)
+            heads = heads_in_crops(self._detector, source, people[unclear])
+            # Everyone competes for these heads, so that nobody is given a neighbour's.
+            worn[:, unclear] = self._tied(people, heads, self._min_px)[:, unclear]
+        return worn
+
+    def _tied(self, people: Boxes, heads: Objects, min_px: float) -> Floats:
+        owners, owned = tie_heads(people, heads)
+        own = heads[owned]
+        lead = own.scores[:, self._helmet] - own.scores[:, self._bare]
+        # A whole head is higher than wide. One cut off by the frame may have a helmet above it.
+        width, height = sizes_wh(own.boxes).T
+        cut_off = (own.boxes[:, 1] < _EDGE_SHARE * height) & (height < 1.05 * width)
+        # Tiny heads get boxes that are too large, so the body must be large enough as well.
+        size = np.minimum(np.maximum(width, height), 1.2 * expected_head_px(people[owners]))
+        judged = (size >= min_px) & (~cut_off | (lead > 0))
+        worn = np.zeros((2, len(people)))
+        worn[0, owners] = lead * judged
+        if self._cap is not None:
+            caps = own.scores[:, self._cap]
+            believed = judged & (lead < 0) & (caps >= self._detector.manifest.threshold(CAP))
+            worn[1, owners] = caps * believed
+        return worn
