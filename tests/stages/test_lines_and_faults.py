@@ -29,6 +29,11 @@ def test_standing_on_the_line_is_no_crossing():
     assert crossings(swaying, seconds=60, jitter=3) == []
 
 
+def test_a_box_that_stretches_over_the_line_for_one_frame_is_no_crossing():
+    path = [(0, 500, 280), (1.95, 500, 280), (2, 500, 340), (2.05, 500, 280), (4, 500, 280)]
+    assert crossings(Walker(path, size=lambda time_s: (40, 160 if time_s == 2 else 100))) == []
+
+
 def test_a_crossing_made_while_hidden_counts():
     (incident,) = crossings(Walker([(0, 500, 200), (8, 500, 400)], hidden=[(1.2, 6.8)]), seconds=8)
     assert (incident.line, incident.track_ids) == ("brow", [1, 2])

@@ -42,6 +42,13 @@ def test_someone_who_paces_about_and_pauses_loiters_once_across_track_changes(fl
     assert (incident.rule, len(incident.track_ids)) == ("loitering", 2)
 
 
+def test_someone_whose_legs_are_below_the_picture_can_loiter():
+    near = Walker([(0, 500, 800), (25, 520, 800)], size=(200, 500))
+    assert [incident.rule for incident in incidents(play(site(*RULES), [near], 25, fps=5))] == [
+        "loitering"
+    ]
+
+
 def test_classify_labels_each_trajectory():
     times = np.arange(0, 8, 0.2)
     given = [

@@ -11,25 +11,23 @@ from yardwatch.core.floor import Floor
 
 GAIT_STEP_S = 0.4
 _LOITERING_WEIGHT = 0.1  # Some 4 s of memory: a few purposeful steps are no end to it.
+_SLIM = 3  # Height to width, of someone whose legs are below the picture.
 classifier = functools.cache(Classifier)
 
 
 def path_of(person: Person, floor: Floor | None, size_wh: tuple[int, int]) -> Track:
-    """In metres, by the floor or else by their own height. Unseen feet are left out."""
-    trail = np.array(person.trail)
-    trail = trail[~cut_below(trail[:, 1:], size_wh)]
-    times_s, feet = trail[:, 0], feet_xy(trail[:, 1:])
+    """In metres: on the floor where their feet show, or else by their own height."""
+    times_s, boxes = np.array(person.trail)[:, 0], np.array(person.trail)[:, 1:]
+    feet, cut = feet_xy(boxes), cut_below(boxes, size_wh)
     if floor:
-        return Track(times_s, floor.metres(feet, size_wh))
-    return in_body_heights(times_s, feet, sizes_wh(trail[:, 1:]).max(1))
+        return Track(times_s, np.where(cut[:, None], np.nan, floor.metres(feet, size_wh)))
+    width, height = sizes_wh(boxes).T
+    return in_body_heights(times_s, feet, np.maximum(height, np.where(cut, _SLIM, 1) * width))
 
 
 def note_gaits(people: list[Person], floor: Floor | None, size_wh: tuple[int, int]) -> None:
     paths = [path_of(person, floor, size_wh) for person in people]
-    for person, path, row in zip(people, paths, classifier().latest(paths).tolist(), strict=True):
-        if not (any(row) and person.seen_s - path.times_s[-1] < 1):
-            person.gaits["running"] = 0
-            continue
+    for person, row in zip(people, classifier().latest(paths).tolist(), strict=True):
         votes, before = dict(zip(LABELS, row, strict=True)), person.gaits.get("loitering", 0)
         person.gaits["running"] = votes["running"]
         # Whoever hangs about also stands still at times.

@@ -68,7 +68,10 @@ class Person:
         if not self.anchor or math.hypot(x - self.anchor[1], y - self.anchor[2]) > reach:
             self.anchor = now_s, x, y
         if trail_s and not (self.trail and now_s - self.trail[-1][0] < _TRAIL_STEP_S):
-            self.trail.append((now_s, left, top, right, bottom))
+            # Rounded, it takes half the room in saved state.
+            self.trail.append(
+                (now_s, round(left, 1), round(top, 1), round(right, 1), round(bottom, 1))
+            )
             while len(self.trail) > 2 and now_s - self.trail[1][0] >= trail_s:
                 del self.trail[0]
 

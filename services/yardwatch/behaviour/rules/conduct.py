@@ -92,7 +92,8 @@ class GaitWatch(ZoneWatch):
     rule: Gait
 
     def _breaks_rule(self, person: Person) -> bool:
-        aboard = person.sits_in([*self.rule.cabs, *RIDDEN])
+        # A cyclist seems to run, but someone may well hang about by a parked bicycle.
+        aboard = person.sits_in([*self.rule.cabs, *RIDDEN * (self.rule.type == "running")])
         return person.gaits.get(self.rule.type, 0) >= _MAJORITY and not aboard
 
     def _reason(self, scene: Scene, person: Person, held_s: float) -> str:
