@@ -32,6 +32,7 @@ from yardwatch.v1 import alerting_pb2, alerting_pb2_grpc
 
 _ONSET_S, _MIN_FAULTS = 1.0, 20
 Onsets = list[tuple[str, float]]  # Each incident's rule, and its offset into the recording.
+States = dict[str, tuple[int, tuple[str, ...]]]  # Revision and kinds of evidence, by incident.
 
 
 @dataclass
@@ -126,38 +127,44 @@ def under_faults(system: System, folder: Path, names: list[str]) -> Iterator[Fig
 
 
 def stored_as_published(system: System) -> Iterator[Figure]:
-    def stored() -> dict[str, tuple[int, int]]:
-        request, found = alerting_pb2.ListIncidentsRequest(page_size=500), {}
+    def stored() -> States:
+        request, found = alerting_pb2.ListIncidentsRequest(page_size=500), States()
         with system.cluster["alerting"].channel() as channel:
             stub = alerting_pb2_grpc.AlertingServiceStub(channel)
             while True:
                 page = stub.ListIncidents(request, **system.cluster.call)
-                found |= {i.incident_id: (i.revision, len(i.evidence)) for i in page.incidents}
+                for one in page.incidents:
+                    found[one.incident_id] = one.revision, tuple(e.kind for e in one.evidence)
                 if not page.next_page_token:
                     return found
                 request.page_token = page.next_page_token
 
-    def published() -> dict[str, tuple[int, int]]:
-        return {
-            i["incident_id"]: (i["revision"], len(i["evidence"])) for i in system.alerts.incidents()
+    def compared() -> Figure:
+        """One reading of both, since a late clip may revise an incident at any moment."""
+        kept, versions = stored(), defaultdict(set)
+        heard = {
+            i["incident_id"]: (i["revision"], tuple(e["kind"] for e in i["evidence"]))
+            for i in system.alerts.incidents()
         }
+        for message in list(system.alerts.messages):
+            if "event" in message:
+                versions[message["event"]["id"]].add(message["payload"])
+        differing = len({name for name, _ in kept.items() ^ heard.items()})
+        differing += sum(len(payloads) > 1 for payloads in versions.values())
+        skipped = sum(revision for revision, _ in kept.values()) - len(versions)
+        bare = sum("snapshot" not in kinds for _, kinds in kept.values())
+        # A clip is lost with its ingest replica, and with its camera, which each fault replaces.
+        clips = sum("clip" in kinds for _, kinds in kept.values())
+        return Figure(
+            f"Stored against published: {len(kept)} incidents, {differing} differ, {skipped} "
+            f"revisions unpublished, {bare} without a snapshot, {clips} with a clip",
+            bool(clips) and not (differing or skipped or bare),
+        )
 
-    with contextlib.suppress(TimeoutError):
-        wait_for(lambda: stored() == published() and all(n for _, n in stored().values()), 60)
-    versions = defaultdict(set)
-    for message in system.alerts.messages:
-        if "event" in message:
-            versions[message["event"]["id"]].add(message["payload"])
-    kept, heard = stored(), published()
-    differing = len({name for name, _ in kept.items() ^ heard.items()})
-    differing += sum(len(payloads) > 1 for payloads in versions.values())
-    skipped = sum(revision for revision, _ in kept.values()) - len(versions)
-    bare = sum(not snapshots for _, snapshots in kept.values())
-    yield Figure(
-        f"Stored against published: {len(kept)} incidents, {differing} differ, {skipped} revisions "
-        f"unpublished, {bare} without a snapshot",
-        not (differing or skipped or bare),
-    )
+    deadline = time.monotonic() + 60
+    while not (figure := compared()).met and time.monotonic() < deadline:
+        time.sleep(0.5)
+    yield figure
 
 
 def blindness(system: System, folder: Path) -> Iterator[Figure]:

@@ -16,7 +16,8 @@ install() {
   mkdir -p "$tools/kafka"
 
   micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge \
-    buf=1.66.0 kafkacat=1.7.1 mediamtx=1.17.1 postgresql=18.6 python=3.11 seaweedfs=4.18
+    buf=1.66.0 kafkacat=1.7.1 mediamtx=1.17.1 mosquitto=2.0.20 postgresql=18.6 \
+    python=3.11 seaweedfs=4.18
 
   cat > "$tools/kafka/pom.xml" << 'POM'
 <project>

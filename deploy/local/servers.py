@@ -1,4 +1,4 @@
-"""Kafka, Triton, PostgreSQL, S3 and RTSP, each as install.sh leaves it."""
+"""Kafka, Triton, PostgreSQL, S3, RTSP and MQTT, each as install.sh leaves it."""
 
 import contextlib
 import json
@@ -183,10 +183,23 @@ class Rtsp(Server):
         return f"rtsp://cam:{quote(self.password, safe='')}@{self.address}/{path}"
 
 
-def fetch(url: str, token: str | None = None) -> bytes:
-    request = urllib.request.Request(
-        url, headers={"Authorization": f"Bearer {token}"} if token else {}
-    )
+class Mqtt(Server):
+    """Mosquitto, with one user named `yardwatch`, who may use only the topics under `port/`."""
+
+    def __init__(self, folder: Path, password: str, *more_settings: str) -> None:
+        super().__init__(folder, [BIN.with_name("sbin") / "mosquitto", "-c", "mosquitto.conf"])
+        self.port, self.password = free_port(), password
+        settings = [f"listener {self.port} 127.0.0.1", f"user {pwd.getpwuid(os.getuid()).pw_name}"]
+        settings += ["password_file passwords", "acl_file rights", *more_settings]
+        (folder / "mosquitto.conf").write_text("\n".join(settings) + "\n")
+        (folder / "rights").write_text("user yardwatch\ntopic readwrite port/#\n")
+        login = [BIN / "mosquitto_passwd", "-b", "-c", folder / "passwords", "yardwatch", password]
+        subprocess.run(login, check=True, capture_output=True)
+
+
+def fetch(url: str, token: str | None = None, headers: Mapping[str, str] | None = None) -> bytes:
+    login = {"Authorization": f"Bearer {token}"} if token else {}
+    request = urllib.request.Request(url, headers={**login, **(headers or {})})
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(request, timeout=10) as response:
         return bytes(response.read())

@@ -4,25 +4,28 @@ cameras -> ingest -frames-> detection -detections-> tracking -tracks-> behaviour
                                                              -views-> reid -identities->
 
 A stage turns a message into messages and never sees how they travel. Here they are passed by
-reference; ingest and detection run in threads, and the stages that keep state run in the caller's.
+reference; ingest and detection run in threads, as do alerting's database and evidence, and the
+other stages run in the caller's.
 Each stage's service.py puts the same stage on Kafka instead.
 """
 
 import contextlib
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 import structlog
 
-from yardwatch.alerting.snapshots import Snapshots
-from yardwatch.alerting.stage import AlertingStage
+from yardwatch.alerting.collector import Collector
+from yardwatch.alerting.identities import Identities
+from yardwatch.alerting.recorder import Recorder
+from yardwatch.alerting.senders import senders_of
 from yardwatch.behaviour.stage import BehaviourStage
 from yardwatch.core.alerts import Alert
-from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import (
     Assessment,
@@ -31,34 +34,44 @@ from yardwatch.core.messages import (
     Event,
     Frame,
     Signal,
-    Stamp,
     StreamEnd,
     Tick,
 )
 from yardwatch.core.rules import CameraFault, Fire
 from yardwatch.core.site import Site
 from yardwatch.detection.stage import DetectionStage
+from yardwatch.ingest.clips import ClipMaker
 from yardwatch.ingest.live import LiveCamera
 from yardwatch.ingest.recording import Recording
+from yardwatch.ingest.spool import Spool
+from yardwatch.ingest.stage import Keeping
 from yardwatch.models.engine import usable_cores
 from yardwatch.results.folder import ResultsFolder
 from yardwatch.runtime.feed import Feed, Source
+from yardwatch.runtime.masks import masks_of
 from yardwatch.runtime.terminal import progress_bars
 from yardwatch.tracking.stage import TrackingStage
 
 if TYPE_CHECKING:
     from yardwatch.reid.stage import ReidStage
 
+_SPARE_S = 10  # Spooled beyond a clip's length, since ingest is a little ahead.
+_CHORES_EVERY_S = 1
 log = structlog.get_logger()
 
 
-def open_sources(site: Site, every_frame: bool = False) -> dict[str, Source]:
+def open_sources(
+    site: Site, every_frame: bool = False, spools: Mapping[str, Spool] | None = None
+) -> dict[str, Source]:
     """Check every recording and every camera's login, without connecting to anything."""
     now_s = time.time()
+    keep = {name: Keeping(masks_of(site, name), (spools or {}).get(name)) for name in site.cameras}
     return {
-        name: LiveCamera(name, site.camera(name))
+        name: LiveCamera(name, site.camera(name), keeping=keep[name])
         if camera.live
-        else Recording(name, site.camera(name), site.started_s(name, now_s), every_frame)
+        else Recording(
+            name, site.camera(name), site.started_s(name, now_s), every_frame, keep[name]
+        )
         for name, camera in site.cameras.items()
         if not camera.pushed
     }
@@ -86,17 +99,20 @@ class Pipeline:
         for name, camera in site.cameras.items():
             if camera.pushed:
                 raise InvalidInput(f"camera {name}: only `serve ingest` takes pushed frames")
-        self._sources = open_sources(site, every_frame=render)
+        self._evidence = evidence = site.evidence
+        room = evidence.before_s + evidence.after_s + _SPARE_S, evidence.spool_mb
+        self._spools = {name: Spool(*room) for name in site.cameras if evidence.clips}
+        self._sources = open_sources(site, render, self._spools)
         self._detection = DetectionStage(site, model)
         self._tracking = TrackingStage(site)
         self._behaviour = BehaviourStage(site)
-        self._alerting = AlertingStage(site.site, Snapshots(site, out, self._picture))
         self._reid = reid_stages(site)
-        self._notify = notify
-        self._frame: Frame | None = None
+        self._identities, self._clips, senders = Identities(), ClipMaker(site), senders_of(site)
         self._latest_s: dict[str, float] = {}
         self.unfinished = set(self._sources)
-        self.results = ResultsFolder(out, site, render, self._alerting.identities.identity)
+        self.results = ResultsFolder(out, site, render, self._identities.identity)
+        self._alerting = Recorder(site, out, notify, senders)
+        self._collector, self._chores_at = Collector(site, out, self._alerting, self._cut), 0.0
         for name in site.cameras:
             if all(isinstance(rule, CameraFault | Fire) for rule in site.rules_of(name)):
                 log.warning("no rule watches people here; they are only tracked", camera=name)
@@ -104,7 +120,10 @@ class Pipeline:
     def run(self, stop: threading.Event) -> None:
         """Work until every recording has ended and there is no live camera, or `stop` is set."""
         feed = Feed(self._sources, self._detection.process, usable_cores())
-        with contextlib.closing(self.results), progress_bars() as bars:
+        with contextlib.ExitStack() as parts:
+            for part in (self.results, self._alerting, self._collector):
+                parts.callback(part.close)
+            bars = parts.enter_context(progress_bars())
             tasks = {n: bars.add_task(n, total=s.duration_s) for n, s in self._sources.items()}
             try:
                 for message, detections in feed.items(stop):
@@ -117,6 +136,10 @@ class Pipeline:
                             bars.update(tasks[message.camera], total=1, completed=1)
                     if not self.unfinished:
                         break
+                    if time.monotonic() - self._chores_at > _CHORES_EVERY_S:
+                        self._chores_at = time.monotonic()
+                        self._alerting.tick()
+                        self._collector.tick()
             finally:
                 for name in sorted(self.unfinished):
                     self._pass_on(StreamEnd(name, self._latest_s.get(name, 0), Ending.STOPPED))
@@ -124,8 +147,8 @@ class Pipeline:
                 feed.close()
 
     def _on_frame(self, frame: Frame, detections: Detections | None) -> None:
-        self._frame, self._latest_s[frame.stamp.camera] = frame, frame.stamp.time_s
-        self.results.draw(frame, self._pass_on(detections) if detections else None)
+        self._latest_s[frame.stamp.camera] = frame.stamp.time_s
+        self.results.draw(frame, self._pass_on(detections, frame) if detections else None)
 
     def _on_signal(self, signal: Signal) -> None:
         self._latest_s[signal.camera] = signal.time_s
@@ -135,29 +158,37 @@ class Pipeline:
             if signal.ending is Ending.RECORDING_ENDED:
                 self.unfinished.remove(signal.camera)
         self._pass_on(signal)
+        if signal.camera not in self.unfinished:
+            self._spools.pop(signal.camera, Spool(0, 0)).clear()
 
-    def _pass_on(self, message: Detections | Signal) -> Assessment | None:
+    def _pass_on(
+        self, message: Detections | Signal, frame: Frame | None = None
+    ) -> Assessment | None:
         """Take one message through tracking, behaviour, alerting and, last, re-ID."""
         tracked, assessment = self._tracking.process(message), None
+        place = message.stamp if isinstance(message, Detections) else message
+        camera, events = place.camera, []
         if not isinstance(tracked, Tick):
             self.results.add(tracked)
         for finding in self._behaviour.process(tracked):
             if isinstance(finding, Event):
-                self._announce(self._alerting.process(finding))
+                events.append(finding)
             elif isinstance(finding, Assessment):
                 assessment = finding
             else:
                 self.results.add(finding)
-        if views := self._tracking.views(tracked):
-            found = self._reid[views.stamp.camera].process(views)
-            self._announce(self._alerting.recognise(found))
+        if events:
+            self._collector.add(events, frame, self._alerting.tell(camera, events))
+        self._collector.advance(camera, math.inf if isinstance(place, StreamEnd) else place.time_s)
+        if (views := self._tracking.views(tracked)) and (
+            found := self._reid[camera].process(views)
+        ):
+            for recognition in found:
+                self._identities.add(recognition)
+            self._alerting.recognise(camera, found)
         return assessment
 
-    def _announce(self, alerts: list[Alert]) -> None:
-        for alert in alerts:
-            self._notify(alert)
-            self.results.add(alert)
-
-    def _picture(self, stamp: Stamp) -> Image:
-        assert self._frame and self._frame.stamp.number == stamp.number
-        return self._frame.pixels(stamp.size_wh)
+    def _cut(self, camera: str, at_s: float) -> Callable[[], bytes | None]:
+        start_s, end_s = at_s - self._evidence.before_s, at_s + self._evidence.after_s
+        cut = self._spools[camera].cut(start_s, at_s, end_s)
+        return lambda: self._clips.mp4(camera, cut) if cut else None

@@ -1,6 +1,7 @@
 """The six services on real Kafka and S3, used as a client would."""
 
 import contextlib
+import io
 import json
 import re
 import signal
@@ -10,9 +11,11 @@ import threading
 import time
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import grpc
 import jsonschema
 import pytest
@@ -29,8 +32,13 @@ from deploy.local.footage import lanes_site
 from deploy.local.processes import free_port, wait_for
 from deploy.local.servers import S3, fetch
 from deploy.local.subscriber import Subscriber, send
+from receivers import SECRET, Hook
 from videos import read_video
 from yardwatch import v1
+from yardwatch.alerting.store import open_store
+from yardwatch.core.errors import InvalidInput
+from yardwatch.core.review import Action, Filter, MuteOrder, Verdict
+from yardwatch.runtime.failures import NotFound
 from yardwatch.runtime.images import from_bytes, to_jpeg, to_png
 from yardwatch.v1 import (
     alerting_pb2,
@@ -59,11 +67,16 @@ def system(new_cluster, lanes, tmp_path_factory):
     site = lanes_site({"gate": lanes, "door": "push://"})
     site["cameras"]["lost"] = {"source": "nowhere.mp4"}
     site["rules"].append({"type": "camera_fault", "enabled": False})
+    site["cameras"]["gate"]["detect_px"] = 288  # So that Kafka lacks most frames at full size.
+    site["masks"] = {"sky": {"camera": "door", "polygon": [[0, 0], [1, 0], [1, 0.1], [0, 0.1]]}}
+    hook = Hook()
+    site["notify"] = {"webhooks": {"pager": {"url": hook.url, "secret_env": "SECRET"}}}
     collector, server = Collector(), grpc.server(ThreadPoolExecutor(2))
     trace_service_pb2_grpc.add_TraceServiceServicer_to_server(collector, server)
     server.add_insecure_port(address := f"127.0.0.1:{free_port()}")
     server.start()
     with (
+        hook,
         S3(tmp_path_factory.mktemp("s3")) as s3,
         new_cluster(site, evidence="s3://evidence/quay") as cluster,
     ):
@@ -71,14 +84,17 @@ def system(new_cluster, lanes, tmp_path_factory):
             "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}",
             "OTEL_BSP_SCHEDULE_DELAY": "200",
         }
-        cluster.environment |= s3.environment | tracing
+        cluster.environment |= s3.environment | tracing | {"SECRET": SECRET, "no_proxy": "*"}
         cluster.start()
         with Subscriber(cluster.kafka, f"{cluster.prefix}.alerts") as alerts:
             wait_for(
-                lambda: sum(bool(i["evidence"] and i["ended_at"]) for i in alerts.incidents()) == 8
+                lambda: (
+                    sum(len(i["evidence"]) == 2 and bool(i["ended_at"]) for i in alerts.incidents())
+                    == 8
+                )
             )
             yield SimpleNamespace(
-                cluster=cluster, alerts=alerts, s3=s3, site=site, spans=collector.spans
+                cluster=cluster, alerts=alerts, s3=s3, hook=hook, site=site, spans=collector.spans
             )
     server.stop(0)
 
@@ -163,6 +179,47 @@ def test_evidence_lies_in_s3_and_needs_the_token(system):
     ):
         with pytest.raises(urllib.error.HTTPError, match=str(status)):
             fetch(target, token)
+
+
+def test_a_clip_is_stored_served_in_ranges_and_given_by_ingest(system, call):
+    incident, token = system.alerts.incidents()[0], system.cluster.token
+    mp4 = fetch(url := incident["evidence"][1]["url"], token)
+    assert fetch(url, token, {"Range": "bytes=4-7"}) == mp4[4:8] == b"ftyp"
+    began_s = datetime.fromisoformat(incident["started_at"]).timestamp()
+    asked = ingest_pb2.GetClipRequest(camera="gate", time_s=began_s + 4, before_s=1.9, after_s=1.95)
+    given = b"".join(piece.data for piece in call("ingest", "GetClip", asked))
+    lengths = [len(list(av.open(io.BytesIO(clip)).decode())) for clip in (mp4, given)]
+    assert lengths == [pytest.approx(61, abs=3), 40]
+    for time_s, code in ((began_s - 99, Code.NOT_FOUND), (float("nan"), Code.INVALID_ARGUMENT)):
+        asked.time_s = time_s
+        assert refusal(list, call("ingest", "GetClip", asked)) == code
+
+
+def test_the_webhook_hears_what_kafka_does(system):
+    published = {message["event"]["id"] for message in system.alerts.alerts()}
+    wait_for(lambda: set(system.hook.ids) >= published, 30)
+    assert not any(SECRET in replica.log.read_text() for replica in system.cluster.replicas)
+
+
+def test_the_store_works_over_grpc(system, monkeypatch):
+    where, ann = f"grpc://{system.cluster['alerting'].address}", {"operator": "ann"}
+    with pytest.raises(InvalidInput, match="YARDWATCH_TOKEN"):
+        open_store(where).mutes()
+    monkeypatch.setenv("YARDWATCH_TOKEN", system.cluster.token)
+    store = open_store(where)
+    name, watched = store.incidents(Filter(camera="gate"))[-1].incident_id[:8], store.watch()
+    marked = store.mark_false(name, Verdict(**ann, actually="nothing"))
+    assert next(watched) == marked == store.incident(name)
+    assert store.incidents(Filter(review="false")) == [marked]
+    (still,) = store.stills(name)
+    assert from_bytes(still.jpeg, "it").shape == (160, 320, 3)
+    spot = store.mute(MuteOrder(**ann, incident_id=name, spot=True, duration_s=60))
+    whole = store.mute(MuteOrder(**ann, camera="lost", rule_name="fire", duration_s=90))
+    assert (store.mutes(), spot.spot, whole.spot) == ([spot, whole], still.box, None)
+    store.unmute(spot.mute_id, Action(**ann))
+    assert [entry.action for entry in store.audit()] == ["unmute", "mute", "mute", "mark_false"]
+    with pytest.raises(NotFound):
+        store.unmute("nothing", Action(**ann))
 
 
 def test_one_trace_runs_from_the_frame_to_its_alert(system):
@@ -255,6 +312,7 @@ def test_pushed_frames_are_shown_tracked_and_raise_an_incident(system, call, lan
         finally:
             done.set()
     assert from_bytes(shown.image, "it").shape == (160, 320, 3)
+    assert from_bytes(shown.image, "it")[:8].max() < 20  # Its mask.
     assert listed.tracks.ids == first.ids == second.ids == [1, 2]
     assert 0 < pushing.result().analysed < pushing.result().received
     assert abs(second.stamp.time_s - time.time()) < 30

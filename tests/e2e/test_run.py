@@ -44,13 +44,19 @@ def test_an_intruder_in_real_footage_raises_a_valid_cloudevent_with_a_snapshot(f
     out, done = finished
     alerts = read_alerts(out)
     first = [alert for alert in alerts if alert["subject"] == alerts[0]["subject"]]
-    assert [a["type"] for a in first] == ["yardwatch.incident.opened", "yardwatch.incident.closed"]
+    changes = [alert["type"].removeprefix("yardwatch.incident.") for alert in first]
+    assert (changes[0], sorted(changes[1:])) == ("opened", ["closed", "updated", "updated"])
+    assert [alert["data"]["revision"] for alert in first] == [1, 2, 3, 4]
+    assert first[0]["data"]["evidence"] == []  # The alert waits for none.
     for alert in alerts:
         assert JSONFormat().read(None, json.dumps(alert)).get_data().keys() >= FIELDS
         assert alert["data"]["cameras"] == ["=gate"]
     incident = first[-1]["data"]
     assert incident["offset_s"] < 0.5
     assert cv2.imread(str(out / incident["evidence"][0]["url"])).shape == (576, 768, 3)
+    clip = incident["evidence"][1]
+    assert (clip["kind"], len(read_video(out / clip["url"]))) == ("clip", 50)
+    assert f'<a href="{clip["url"]}">' in (out / "report.html").read_text()
     assert "=gate 0:00 <script>x</script>: A person stood in" in done.stdout
 
 
@@ -172,6 +178,8 @@ def test_people_in_two_views_of_one_floor_are_one_incident_each(tracker, walkers
     first = [incident for incident in kept if incident["offset_s"] < 0.5]
     assert len(first) == 3
     for incident in first:
-        assert sorted(item["camera"] for item in incident["evidence"]) == ["deck", "gate"]
+        assert sorted((item["kind"], item["camera"]) for item in incident["evidence"]) == [
+            (kind, camera) for kind in ("clip", "snapshot") for camera in ("deck", "gate")
+        ]
         assert all((tmp_path / "out" / item["url"]).exists() for item in incident["evidence"])
     assert f"Incidents: {len(kept)} intrusion" in done.stdout

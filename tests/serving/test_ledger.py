@@ -10,65 +10,54 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from ledgers import FAULT, INTRUSION, alerts, event, fault, latest, recognised, tell
 from scenes import START_S, site
 from yardwatch.alerting import queries, tables
-from yardwatch.alerting.database import Database
-from yardwatch.alerting.ledger import Ledger, store
-from yardwatch.alerting.stage import revise
+from yardwatch.alerting.database import Database, _engine, migrate
+from yardwatch.alerting.deliveries import UNROUTED
+from yardwatch.alerting.ledger import Ledger
+from yardwatch.alerting.records import store
+from yardwatch.alerting.stage import AlertingStage, revise
 from yardwatch.alerting.watchdog import Watchdog
-from yardwatch.core.alerts import Alert
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Ending, Event, Recognition
-from yardwatch.core.rules import Cause
+from yardwatch.core.messages import Ending, Recognition
+from yardwatch.core.review import Filter
 from yardwatch.serving.codec import Findings
 from yardwatch.serving.failures import patiently
-from yardwatch.serving.settings import Settings
-
-INTRUSION = Cause("intrusion", "it's 100%; DROP TABLE", "high", "alert")
-FAULT = Cause("camera_fault", "camera_fault", "high", "alert")
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def settings(request, tmp_path):
-    if request.param == "sqlite":
-        return Settings(data=tmp_path)
-    url = request.getfixturevalue("postgres").url
-    admin = sa.create_engine(url.replace("://", "+psycopg://"), isolation_level="AUTOCOMMIT")
-    with admin.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {tmp_path.name}")
-    return Settings(database=f"{url.rpartition('/')[0]}/{tmp_path.name}")
-
-
-@pytest.fixture
-def run(settings):
-    database = Database(settings)
-    return lambda work: asyncio.run(database.run(work))
-
-
-def event(key="a", at_s=1, camera="gate", rule=INTRUSION, **more):
-    more = {"track_ids": (1,), "identity": f"{camera}/1", **more}
-    return Event(key, camera, rule, START_S, START_S + at_s, "why", **more)
-
-
-def tell(run, *events, census=None, at_s=None, camera="gate"):
-    camera = events[0].camera if events else camera
-    findings = Findings(START_S + at_s if at_s else events[-1].time_s, list(events), census)
-    told = [*events, *(census or ())]
-
-    def record(connection):
-        with Ledger(connection, "site", [camera], told) as ledger:
-            ledger.add(camera, "site", findings)
-
-    run(record)
-
-
-def alerts(run):
-    query = sa.select(tables.alerts.c.body).order_by(tables.alerts.c.id)
-    return [Alert.model_validate_json(body) for body in run(lambda c: c.scalars(query).all())]
-
-
-def test_the_migrations_make_the_tables_that_the_code_expects(run):
+def test_the_migrations_make_the_tables_that_the_code_expects(run, settings):
+    with _engine(settings).begin() as connection:
+        migrate(connection)
     assert run(lambda c: compare_metadata(MigrationContext.configure(c), tables.METADATA)) == []
+    assert run(lambda c: MigrationContext.configure(c).get_current_revision()) == tables.VERSION
+
+
+def test_a_database_of_the_first_version_goes_on(run, settings):
+    with _engine(settings).begin() as connection:
+        migrate(connection, "1")
+        (opened,) = AlertingStage("site", lambda *_: None).process(event())
+        old = sa.MetaData()
+        old.reflect(connection)
+        hazard = tables.hazard_id(event()), opened.subject, "gate", True
+        for name, row in {
+            "incidents": (
+                opened.subject,
+                "site",
+                "intrusion",
+                START_S,
+                True,
+                opened.data.model_dump_json(),
+            ),
+            "hazards": (*hazard, tables.EVENT.dump_json(event()).decode(), None),
+            "alerts": (0, opened.subject, 1, opened.model_dump_json(), None, True),
+        }.items():
+            connection.execute(old.tables[name].insert().values(row))
+    wanted = Filter(camera="gate", severity="high", review="new", open_only=True)
+    assert run(lambda c: queries.list_incidents(c, 9, "", wanted)) == [opened.data]
+    assert run(lambda c: c.execute(UNROUTED).all()) == []  # No receiver is told of the past.
+    tell(run, event(at_s=2, ending=Ending.CLEARED))
+    assert [i.close_reason for i in run(lambda c: queries.list_incidents(c, 9))] == ["cleared"]
 
 
 def test_a_newer_database_is_refused_and_left_alone(run, settings):
@@ -112,7 +101,7 @@ def test_a_hazard_whose_start_was_lost_is_still_reported(run):
 
 def test_cameras_that_fail_together_are_one_incident_until_the_last_is_back(run):
     faults = [event(name, camera=name, rule=FAULT, track_ids=(), identity=None) for name in "ab"]
-    for one in (*faults, *(replace(fault, ending=Ending.CLEARED) for fault in faults)):
+    for one in (*faults, *(replace(f, ending=Ending.CLEARED) for f in faults)):
         assert not any(alert.data.ended_at for alert in alerts(run))
         tell(run, one)
     assert [(a.change, a.data.cameras) for a in alerts(run)][1:] == [
@@ -148,11 +137,11 @@ def test_pages_hold_each_matching_incident_once(run):
     for index in range(7):
         tell(run, event(f"k{index}", camera="gate" if index < 5 else "deck"))
     tell(run, event("k0", ending=Ending.CLEARED))
-    first = run(lambda c: queries.list_incidents(c, 3, camera="gate"))
-    rest = run(lambda c: queries.list_incidents(c, 3, first[-1].incident_id, camera="gate"))
+    first = run(lambda c: queries.list_incidents(c, 3, "", Filter(camera="gate")))
+    rest = run(lambda c: queries.list_incidents(c, 3, first[-1].incident_id, Filter(camera="gate")))
     assert len({incident.incident_id for incident in first + rest}) == len(first + rest) == 5
-    assert len(run(lambda c: queries.list_incidents(c, 9, open_only=True))) == 6
-    assert run(lambda c: queries.list_incidents(c, 9, rule="' OR 1=1 --")) == []
+    assert len(run(lambda c: queries.list_incidents(c, 9, "", Filter(open_only=True)))) == 6
+    assert run(lambda c: queries.list_incidents(c, 9, "", Filter(rule="' OR 1=1 --"))) == []
 
 
 def test_the_watchdog_does_not_blame_cameras_for_its_own_pause():
@@ -183,10 +172,6 @@ def test_an_unheard_camera_gets_each_fault_rule_in_its_time_until_the_rule_goes(
     assert after(1, site(trial))[2:] == [("closed", "alert")]
 
 
-def fault(camera, **more):
-    return event(camera, camera=camera, rule=FAULT, track_ids=(), identity=None, **more)
-
-
 def test_an_outage_that_replicas_write_at_once_is_one_incident_and_closes(run, settings):
     def replica(database, cameras, **more):
         for name in cameras:
@@ -215,19 +200,6 @@ def test_many_cameras_that_fail_in_one_batch_make_two_alerts(run):
 
     run(record)
     assert [(a.data.revision, len(a.data.cameras)) for a in alerts(run)] == [(1, 1), (2, 200)]
-
-
-def recognised(run, camera, identity, *beside, at_s=3):
-    def record(connection):
-        with Ledger(connection, "site", [camera], []) as ledger:
-            found = Recognition(camera, 1, identity, START_S + at_s, 0.9, {}, beside)
-            ledger.recognise([found], "site", None)
-
-    run(record)
-
-
-def latest(run):
-    return list({alert.subject: alert.data for alert in alerts(run)}.values())
 
 
 @pytest.mark.parametrize("order", ["gate", "deck"])

@@ -1,25 +1,27 @@
 """The connection to SQLite or PostgreSQL, and its schema kept current."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import exc
 
+from yardwatch.alerting.tables import METADATA, VERSION
 from yardwatch.core.errors import InvalidInput
+from yardwatch.runtime.failures import Outage
 from yardwatch.runtime.files import blaming
-from yardwatch.serving.failures import Outage
 from yardwatch.serving.settings import PREFIX, Settings
 
 T = TypeVar("T")
 _MIGRATION_LOCK = 0x79617264
 _RACES = 3
+_STAMP = sa.Table(  # Alembic's own.
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
 # So that a server which vanishes is noticed in seconds, and a frozen replica's locks are freed.
 _POSTGRES = {
     "connect_timeout": 3,
@@ -56,52 +58,98 @@ def _engine(settings: Settings) -> sa.Engine:
         connection.isolation_level = None  # Python's own BEGIN would leave reads and DDL out.
         connection.execute("PRAGMA journal_mode=WAL")
 
-    sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    @sa.event.listens_for(engine, "begin")
+    def _(connection: sa.Connection) -> None:
+        # Writers wait their turn. One that began as a reader would fail if another wrote first.
+        reads = connection.get_execution_options().get("only_reads")
+        connection.exec_driver_sql("BEGIN" if reads else "BEGIN IMMEDIATE")
+
     return engine
 
 
-def migrate(connection: sa.Connection) -> None:
-    if connection.dialect.name == "postgresql":  # Replicas start together.
-        connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+def migrate(connection: sa.Connection, version: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": connection})
     folder = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, version)
     except CommandError:
         raise InvalidInput("the database is another program's, or a newer Yardwatch's") from None
 
 
+def _is_current(connection: sa.Connection) -> bool:
+    stamped = sa.inspect(connection).has_table(_STAMP.name)
+    return stamped and connection.scalar(_STAMP.select()) == VERSION
+
+
+def _set_up(connection: sa.Connection) -> None:
+    if connection.dialect.name == "postgresql":  # Replicas start together.
+        connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    if sa.inspect(connection).get_table_names():
+        migrate(connection)
+    else:  # As every run's is, and Alembic is slow to load.
+        METADATA.create_all(connection, checkfirst=False)
+        _STAMP.create(connection)
+        connection.execute(_STAMP.insert().values(version_num=VERSION))
+
+
 class Database:
-    """Runs transactions one at a time, outside the event loop."""
+    """Each call is one transaction, or raises Outage. Any thread or process may make them."""
 
     def __init__(self, settings: Settings) -> None:
-        self._engine, self._thread = _engine(settings), ThreadPoolExecutor(1, "database")
-        self._migrated = False
+        self._writer, self._thread = _engine(settings), ThreadPoolExecutor(1, "database")
+        self._reader = self._writer.execution_options(only_reads=True)
+        self._ready, self._setting_up = False, threading.Lock()
+
+    def read(self, work: Callable[[sa.Connection], T]) -> T:
+        """It holds up no writer."""
+        return self._transact(self._reader, work)
+
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        return self.read(lambda connection: connection.execute(query).all())
+
+    def write(self, work: Callable[[sa.Connection], T]) -> T:
+        """Commit what `work` does. It may be called more than once."""
+        return self._transact(self._writer, work)
 
     async def run(self, work: Callable[[sa.Connection], T]) -> T:
-        """Commit what `work` does, or raise Outage. It may be called more than once."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+        """As `write`, one at a time and outside the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self.write, work)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
+        self._writer.dispose()
 
-    def _run(self, work: Callable[[sa.Connection], T], races: int = _RACES) -> T:
+    def _prepare(self) -> None:
+        with self._reader.begin() as connection:
+            current = _is_current(connection)
+        if not current:
+            with self._setting_up, self._writer.begin() as connection:
+                _set_up(connection)
+        self._ready = True
+
+    def _transact(
+        self, engine: sa.Engine, work: Callable[[sa.Connection], T], races: int = _RACES
+    ) -> T:
         try:
-            if not self._migrated:
-                with self._engine.begin() as connection:
-                    migrate(connection)
-                self._migrated = True
-            with self._engine.begin() as connection:
+            if not self._ready:
+                self._prepare()
+            with engine.begin() as connection:
                 return work(connection)
         except exc.IntegrityError:
             if not races:
                 raise Outage("database", "other replicas keep changing the same incident") from None
-            return self._run(work, races - 1)
+            return self._transact(engine, work, races - 1)
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise Outage("database", str(error.orig).partition("\n")[0]) from None
+        except exc.TimeoutError:
+            raise Outage("database", "all connections to it are busy") from None
         except exc.DatabaseError as error:
-            if self._migrated:
+            if self._ready:
                 raise
             raise InvalidInput(f"the database cannot be set up: {error.orig}") from None

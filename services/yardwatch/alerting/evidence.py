@@ -1,119 +1,161 @@
-"""Snapshots, taken from the topic of frames after the alert has gone out, and served by token."""
+"""The service's evidence: fetched and stored after the alert has gone out, and served by token."""
 
 import asyncio
 import contextlib
-import functools
-import re
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
 
-import fsspec
 import sqlalchemy as sa
 import structlog
 from aiohttp import web
-from botocore.exceptions import BotoCoreError
 from google.protobuf.message import DecodeError
 
 from yardwatch.alerting.database import Database
-from yardwatch.alerting.ledger import EVENT, store
-from yardwatch.alerting.queries import get_incident
-from yardwatch.alerting.snapshots import snapshot_jpeg
-from yardwatch.alerting.stage import own_id, revise
-from yardwatch.alerting.tables import hazards, incidents
-from yardwatch.core.alerts import Evidence
+from yardwatch.alerting.files import Archive, Shelf, TooLarge, attach, file_name
+from yardwatch.alerting.snapshots import keep_snapshot
+from yardwatch.alerting.tables import EVENT, hazard_id, hazards, incidents
+from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Event
-from yardwatch.runtime.files import blaming
+from yardwatch.runtime.failures import NotFound, Outage
 from yardwatch.runtime.images import from_bytes
-from yardwatch.serving import topics
+from yardwatch.serving import footage, topics
 from yardwatch.serving.endpoints import http_port
-from yardwatch.serving.failures import Outage
 from yardwatch.serving.service import Service
 from yardwatch.serving.settings import PREFIX
 from yardwatch.v1.ingest_pb2 import FrameRecord
 
-T = TypeVar("T")
+_STILL_S, _RETRY_S, _CLIPS_AT_ONCE = 3, 2, 4
+_SPARE_INGEST_S = 10  # After it has failed to answer, snapshots do not wait for it for this long.
 log = structlog.get_logger()
-_S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 10, "retries": {"max_attempts": 1}}
+
+
+@contextlib.contextmanager
+def _unless_too_large() -> Iterator[None]:
+    try:
+        yield
+    except TooLarge as error:
+        log.warning("evidence not saved", cause=str(error))
 
 
 class EvidenceStore:
-    def __init__(self, service: Service, database: Database) -> None:
-        self._service, self._database, settings = service, database, service.settings
-        where = settings.evidence or str(settings.data / "evidence")
-        if re.match(r"s3://[\w.-]+(/|$)", where):
-            self._files, self._root = fsspec.url_to_fs(where, config_kwargs=_S3_OPTIONS)
-        elif "://" in where:
-            raise InvalidInput(f"{PREFIX}EVIDENCE: expected a folder, or s3://BUCKET/PREFIX")
-        else:
-            with blaming(folder := Path(where)):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._files, self._root = fsspec.filesystem("file"), str(folder)
+    def __init__(
+        self, service: Service, database: Database, shelf: Shelf, holds: Callable[[str], bool]
+    ) -> None:
+        """It works for the areas that this replica `holds`."""
+        self._service, self._database, self._shelf, self._holds = service, database, shelf, holds
+        self._archive, self._spared_until, settings = (
+            Archive(database, shelf),
+            0.0,
+            service.settings,
+        )
         if settings.host in ("0.0.0.0", "::") and not settings.public_url:
             raise InvalidInput(f"{PREFIX}PUBLIC_URL: it is needed, for the URLs of evidence")
         scheme = "https" if settings.tls_cert else "http"
         own_url = f"{scheme}://{settings.address(http_port(service))}"
         self._url = (settings.public_url or own_url).rstrip("/")
 
-    async def store_due(self, areas: Callable[[str], bool]) -> None:
-        """Take the snapshots that incidents in these areas still lack, and announce each."""
-        due = sa.select(hazards, incidents.c.area).join(incidents)
-        due = due.where(hazards.c.frame_offset >= 0)
-        for row in await self._database.run(lambda connection: connection.execute(due).all()):
-            if areas(row.area):
-                event, evidence = EVENT.validate_json(row.event), None
-                if jpeg := await self._snapshot(event, row.frame_offset):
-                    name = f"{own_id(self._service.site.site, event.key)}.jpg"
-                    await self._call(self._files.pipe_file, f"{self._root}/{name}", jpeg)
-                    url = f"{self._url}/evidence/{name}"
-                    evidence = Evidence(kind="snapshot", camera=event.camera, url=url)
-                await self._database.run(functools.partial(self._settle, row, event, evidence))
+    async def store_snapshots(self) -> None:
+        for event, offset in await self._due(hazards.c.frame_offset, hazards.c.frame_offset >= 0):
+            site, name = self._service.site, None
+            if (rgb := await self._frame(event, offset)) is not None:
+                with _unless_too_large():
+                    name = await asyncio.to_thread(keep_snapshot, self._archive, site, event, rgb)
+            await self._settle(event, name, frame_offset=None, clip_due_s=self._clip_due_s(event))
+
+    async def store_clips(self) -> None:
+        due = await self._due(hazards.c.clip_due_s, hazards.c.clip_due_s <= time.time())
+        for start in range(0, len(due), _CLIPS_AT_ONCE):
+            batch = (self._clip(event) for event, _ in due[start : start + _CLIPS_AT_ONCE])
+            for failure in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
+                raise failure
+
+    async def sweep(self) -> None:
+        await asyncio.to_thread(self._archive.sweep, self._service.site.evidence, time.time())
 
     async def serve(self, request: web.Request) -> web.Response:
         try:
-            path = f"{self._root}/{request.match_info['name']}"
-            jpeg = await self._call(self._read, path)
+            data = await asyncio.to_thread(self._shelf.read, name := request.match_info["name"])
         except Outage:
             raise web.HTTPServiceUnavailable from None
-        if jpeg is None:
+        if data is None:
             raise web.HTTPNotFound
         headers = {"Cache-Control": "private", "X-Content-Type-Options": "nosniff"}
-        return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
+        headers["Content-Type"] = "video/mp4" if name.endswith(".mp4") else "image/jpeg"
+        headers["Accept-Ranges"] = "bytes"  # Safari plays no video without them.
+        with contextlib.suppress(ValueError):
+            if "Range" in request.headers and (part := range(len(data))[request.http_range]):
+                headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{len(data)}"
+                return web.Response(status=206, body=data[request.http_range], headers=headers)
+        return web.Response(body=data, headers=headers)
 
-    def _read(self, path: str) -> bytes | None:
-        with contextlib.suppress(FileNotFoundError):
-            return bytes(self._files.cat_file(path))
-        return None
+    async def _due(
+        self, by: sa.Column[Any], due: sa.ColumnElement[bool]
+    ) -> list[tuple[Event, Any]]:
+        query = sa.select(hazards.c.event, by, incidents.c.area).join(incidents).where(due)
+        rows = await asyncio.to_thread(self._database.rows, query.order_by(by))
+        return [(EVENT.validate_json(row[0]), row[1]) for row in rows if self._holds(row.area)]
 
-    async def _call(self, function: Callable[..., T], *arguments: object) -> T:
-        try:
-            return await asyncio.to_thread(function, *arguments)
-        except (OSError, BotoCoreError) as error:
-            raise Outage("evidence store", error) from None
+    def _is_spooled(self, camera: str) -> bool:
+        cameras = self._service.site.cameras
+        return camera in cameras and not cameras[camera].pushed
 
-    async def _snapshot(self, event: Event, offset: int) -> bytes | None:
-        bus = self._service.bus
+    def _clip_due_s(self, event: Event) -> float | None:
+        settings, stamp = self._service.site.evidence, event.stamp
+        if not (settings.clips and stamp and self._is_spooled(event.camera)):
+            return None
+        if event.rule.mode == "muted":
+            return None
+        return stamp.time_s + settings.after_s if stamp.offset_s is None else time.time()
+
+    async def _frame(self, event: Event, offset: int) -> Image | None:
+        """From Kafka, which outlives ingest; but from the spool if that has it larger."""
+        bus, stamp, rgb = self._service.bus, event.stamp, None
         record = await bus.first(topics.FRAMES, bus.partition(topics.FRAMES, event.camera), offset)
-
-        def draw(value: bytes) -> bytes:
-            frame = FrameRecord.FromString(value).frame
-            rgb = from_bytes(frame.source_image or frame.image, "the frame")
-            return snapshot_jpeg(rgb, self._service.site, event)
-
         with contextlib.suppress(DecodeError, InvalidInput):
             if record and record.offset == offset:
-                return await asyncio.to_thread(draw, record.value or b"")
-        log.warning("no snapshot: its frame is no longer in Kafka", camera=event.camera)
-        return None
+                frame = FrameRecord.FromString(record.value or b"").frame
+                rgb = await asyncio.to_thread(from_bytes, frame.source_image or frame.image, "it")
+        smaller = stamp and (rgb is None or rgb.shape[1::-1] != stamp.size_wh)
+        if (
+            stamp
+            and smaller
+            and self._is_spooled(event.camera)
+            and time.time() > self._spared_until
+        ):
+            try:
+                with contextlib.suppress(InvalidInput):
+                    span_s = stamp.time_s, stamp.time_s, stamp.time_s
+                    jpeg = await footage.ask(bus, event.camera, span_s, _STILL_S)
+                    rgb = await asyncio.to_thread(from_bytes, jpeg, "it")
+            except Outage:
+                self._spared_until = time.time() + _SPARE_INGEST_S
+        if rgb is None:
+            log.warning("no snapshot: its frame is no longer kept", camera=event.camera)
+        return rgb
 
-    def _settle(
-        self, row: sa.Row[Any], event: Event, evidence: Evidence | None, connection: sa.Connection
-    ) -> None:
-        still_due = hazards.update().where(hazards.c.id == row.id, hazards.c.frame_offset >= 0)
-        if connection.execute(still_due, {"frame_offset": None}).rowcount and evidence:
-            # It may have been merged into another meanwhile.
-            home = sa.select(hazards.c.incident_id).where(hazards.c.id == row.id)
-            incident = get_incident(connection, connection.execute(home).scalar_one())
-            site, listed = self._service.site.site, [*incident.evidence, evidence]
-            store(connection, revise(site, incident, event.time_s, evidence=listed))
+    async def _clip(self, event: Event) -> None:
+        assert event.stamp
+        site, at_s = self._service.site, event.stamp.time_s
+        span_s = at_s - site.evidence.before_s, at_s, at_s + site.evidence.after_s
+        try:
+            mp4 = await footage.ask(self._service.bus, event.camera, span_s)
+        except Outage:
+            return await self._settle(event, None, clip_due_s=time.time() + _RETRY_S)
+        except NotFound as error:
+            log.warning("no clip", cause=str(error))
+            return await self._settle(event, None, clip_due_s=None)
+        name, kept = file_name(site.site, event, "clip"), None
+        with _unless_too_large():
+            await asyncio.to_thread(self._archive.put, name, mp4, site.evidence)
+            kept = name
+        return await self._settle(event, kept, clip_due_s=None)
+
+    async def _settle(self, event: Event, name: str | None, **still_due: float | None) -> None:
+        def work(connection: sa.Connection) -> None:
+            connection.execute(hazards.update().where(hazards.c.id == hazard_id(event)), still_due)
+            if name:
+                attach(connection, event, f"{self._url}/evidence/{name}")
+
+        await self._database.run(work)

@@ -4,48 +4,30 @@ Each transaction reads the hazards that it touches, and writes incidents togethe
 So replicas hand nothing over, and a message that comes twice changes nothing.
 """
 
-import hashlib
+import functools
+import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
-from yardwatch.alerting import tables
+from yardwatch.alerting import mutes
 from yardwatch.alerting.identities import Known, Track, first_tracks, tracks_of
+from yardwatch.alerting.records import store
 from yardwatch.alerting.stage import AlertingStage, OpenIncident
-from yardwatch.alerting.tables import hazards, identities, incidents
+from yardwatch.alerting.tables import EVENT, hazard_id, hazards, identities, incidents
 from yardwatch.alerting.watchdog import Faults
-from yardwatch.core.alerts import Alert, Incident
+from yardwatch.core.alerts import Alert, Evidence, Incident
 from yardwatch.core.messages import Ending, Event, Recognition, track_of
-from yardwatch.serving.codec import Findings
+from yardwatch.core.review import Mute
 
-EVENT = TypeAdapter(Event)
+if TYPE_CHECKING:
+    from yardwatch.serving.codec import Findings
+
 _FAULT, _FAULTS_LOCK = "camera_fault", 0x6661756C
 _KEEP_IDENTITIES_S = 86400
-
-
-def _hazard_id(event: Event) -> str:
-    return hashlib.sha256(event.key.encode()).hexdigest()[:32]
-
-
-def store(
-    connection: sa.Connection, alert: Alert, area: str = "", trace: str | None = None
-) -> None:
-    """Write an incident's new revision, and its alert for publishing. A new one needs its area."""
-    incident = alert.data
-    values = {"open": incident.ended_at is None, "data": incident.model_dump_json()}
-    if incident.revision == 1:
-        first = {"area": area, "rule": incident.rule, "started_s": incident.started_at.timestamp()}
-        connection.execute(incidents.insert(), {"id": alert.subject, **first, **values})
-    else:
-        connection.execute(incidents.update().where(incidents.c.id == alert.subject), values)
-    row = {"incident_id": alert.subject, "revision": incident.revision, "traceparent": trace}
-    connection.execute(
-        tables.alerts.insert(), {**row, "body": alert.model_dump_json(), "published": False}
-    )
 
 
 class Ledger:
@@ -56,7 +38,9 @@ class Ledger:
     ) -> None:
         """`events` are all that it will be given, besides new faults."""
         self._connection = connection
-        self._stage = AlertingStage(site, lambda *_: None)
+        self._stage = AlertingStage(site, lambda _, event: self._shown.get(event.key))
+        self._shown: dict[str, Evidence] = {}  # By key: a snapshot from when it was muted.
+        self._now_s = time.time()  # For mutes.
         self._stored: dict[str, Event] = {}  # By key.
         self._keys = defaultdict[str, dict[str, None]](dict)  # Those of each camera, in order.
         self._homes: dict[str, str] = {}  # The incident that each open one's row names.
@@ -65,7 +49,7 @@ class Ledger:
         self._holds_faults = False
         self._unsent: dict[str, Alert] = {}  # By incident.
         self._reach(set(cameras), {track for event in events for track in tracks_of(event)})
-        if unknown := {_hazard_id(e) for e in events if e.key not in self._stored}:
+        if unknown := {hazard_id(e) for e in events if e.key not in self._stored}:
             ended = sa.select(hazards.c.event).where(hazards.c.id.in_(unknown))
             self._stored |= {e.key: e for e in map(EVENT.validate_json, connection.scalars(ended))}
 
@@ -82,7 +66,7 @@ class Ledger:
                 self._update(self._stored[key], incident_id=entry.incident.incident_id)
 
     def _update(self, event: Event, /, **values: object) -> None:
-        self._connection.execute(hazards.update().where(hazards.c.id == _hazard_id(event)), values)
+        self._connection.execute(hazards.update().where(hazards.c.id == hazard_id(event)), values)
 
     def _reach(self, cameras: set[str], tracks: set[Track]) -> None:
         """Read these cameras' open hazards, and those of others that show the same people."""
@@ -136,7 +120,7 @@ class Ledger:
     def _hold_faults(self) -> None:
         """An outage is one incident across all areas, so its writers take turns and see it whole.
 
-        SQLite needs no lock: it fails a transaction that writes after another has.
+        SQLite needs no lock: it has one writer at a time.
         """
         self._holds_faults = True
         if self._connection.dialect.name == "postgresql":
@@ -152,33 +136,34 @@ class Ledger:
         self,
         camera: str,
         area: str,
-        findings: Findings,
+        findings: "Findings",
         frame_offset: int | None = None,
         trace: str | None = None,
     ) -> None:
         for event in findings.events:
             fired_here = event.stamp and event.stamp.time_s == findings.time_s
-            self._add(event, area, frame_offset if fired_here else None, trace)
+            self.tell(event, area, frame_offset if fired_here else None, trace)
         if findings.census is None:
             return
         for event in findings.census:
-            self._add(event, area, None, trace)
+            self.tell(event, area, None, trace)
         listed = {event.key for event in findings.census}
         for event in self.open_events(camera):
             if event.key not in listed and event.time_s < findings.time_s:
                 # The watchdog's own fault is over; of anything else, the rule is gone.
                 ending = Ending.CLEARED if event.key.endswith("/unheard") else Ending.STOPPED
-                self._add(replace(event, time_s=findings.time_s, ending=ending), area, None, trace)
+                self.tell(replace(event, time_s=findings.time_s, ending=ending), area, None, trace)
 
     def set_faults(self, camera: str, area: str, now_s: float, due: Faults) -> None:
         """For an unheard camera: open the faults that are due, and end those without a rule."""
-        faults = {e.rule: e for e in self.open_events(camera) if e.rule.type == _FAULT}
+        events = [event for event in self.open_events(camera) if event.rule.type == _FAULT]
+        faults = {mutes.unmuted(event).rule: event for event in events}
         for cause, event in faults.items():
             if cause not in due:
-                self._add(replace(event, time_s=now_s, ending=Ending.STOPPED), area, None, None)
+                self.tell(replace(event, time_s=now_s, ending=Ending.STOPPED), area)
         for cause, new in due.items():
             if new and cause not in faults:
-                self._add(new, area, None, None)
+                self.tell(new, area)
 
     def recognise(self, recognitions: Sequence[Recognition], area: str, trace: str | None) -> None:
         tracks = {(found.camera, found.track_id) for found in recognitions}
@@ -194,14 +179,49 @@ class Ledger:
             row = camera, track_id, identity, "\n".join(beside), time_s
             self._connection.execute(identities.insert().values(row))
 
-    def _add(self, event: Event, area: str, frame_offset: int | None, trace: str | None) -> None:
+    def is_muted(self, event: Event) -> bool:
+        return self._stored[event.key].rule.mode == "muted"
+
+    def unmute(self, camera: str, area: str) -> None:
+        """A hazard that no mute covers any more leaves its muted incident for a real one."""
+        for event in [e for e in self.open_events(camera) if e.rule.mode == "muted"]:
+            if mute := mutes.covering(self._mutes, event):
+                self._update(event, mute_id=mute.mute_id)
+                continue
+            muted = self._stage.open[event.key].incident
+            for item in muted.evidence:
+                if (item.kind, item.camera) == ("snapshot", camera):
+                    self._shown[event.key] = item
+            if not event.stamp or event.stamp.offset_s is None:
+                event = replace(event, time_s=max(event.time_s, self._now_s))
+            self._apply(replace(event, ending=Ending.STOPPED), area, None, {})
+            self._apply(mutes.unmuted(event), area, None, {"mute_id": None}, "/unmuted")
+
+    @functools.cached_property
+    def _mutes(self) -> list[Mute]:
+        return mutes.in_force(self._connection, self._now_s)
+
+    def tell(
+        self, event: Event, area: str, frame_offset: int | None = None, trace: str | None = None
+    ) -> None:
+        """With the `frame_offset` of the frame that fired it, its evidence falls due."""
         before = self._stored.get(event.key)
         if before and (before.ending or (event.time_s <= before.time_s and not event.ending)):
             return
+        values: dict[str, object] = {} if before else {"frame_offset": frame_offset}
+        if before:
+            event = mutes.in_mode(event, before.rule.mode)
+        elif event.rule.mode == "alert" and (mute := mutes.covering(self._mutes, event)):
+            event, values["mute_id"] = mutes.in_mode(event, "muted"), mute.mute_id
+        self._apply(event, area, trace, values)
+
+    def _apply(
+        self, event: Event, area: str, trace: str | None, values: dict[str, object], again: str = ""
+    ) -> None:
         if event.rule.type == _FAULT and not self._holds_faults:
             self._hold_faults()
-        entry = self._stage.open.get(event.key)
-        alerts = self._stage.process(event)
+        known, entry = event.key in self._stored, self._stage.open.get(event.key)
+        alerts = self._stage.process(event, again)
         for alert in alerts:
             if event.rule.type == _FAULT and alert.change == "updated":
                 # A thousand cameras that join at once make one revision, not a thousand.
@@ -212,18 +232,20 @@ class Ledger:
                 self._unsent.pop(alert.subject, None)
                 store(self._connection, alert, area, trace)
         self._stored[event.key], self._keys[event.camera][event.key] = event, None
-        values = {"open": event.ending is None, "event": EVENT.dump_json(event).decode()}
+        values |= {"open": event.ending is None, "event": EVENT.dump_json(event).decode()}
         entry = self._stage.open.get(event.key, entry)
         incident = entry.incident if entry else alerts[0].data
         self._homes[event.key] = incident.incident_id
-        if before:
-            self._update(event, **values, incident_id=incident.incident_id)
-            return
-        first = {
-            "id": _hazard_id(event),
-            "incident_id": incident.incident_id,
-            "camera": event.camera,
-        }
-        self._connection.execute(
-            hazards.insert(), {**first, **values, "frame_offset": frame_offset}
-        )
+        values["incident_id"] = incident.incident_id
+        if known:
+            self._update(event, **values)
+        else:
+            row = {"id": hazard_id(event), "camera": event.camera, **values}
+            self._connection.execute(hazards.insert(), row)
+
+
+def end_mutes(connection: sa.Connection, site: str, areas: Mapping[str, str]) -> None:
+    """On the cameras that `mutes.outlived` gave."""
+    with Ledger(connection, site, areas, []) as ledger:
+        for camera, area in areas.items():
+            ledger.unmute(camera, area)

@@ -4,17 +4,22 @@ import asyncio
 import functools
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import sqlalchemy as sa
 import structlog
 from aiohttp import web
 
+from yardwatch.alerting import mutes
 from yardwatch.alerting.api import AlertingApi
+from yardwatch.alerting.bucket import open_shelf
+from yardwatch.alerting.courier import Courier
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.evidence import EvidenceStore
-from yardwatch.alerting.ledger import Ledger
+from yardwatch.alerting.ledger import Ledger, end_mutes
+from yardwatch.alerting.local import LocalStore
 from yardwatch.alerting.outbox import heartbeat, publish_stored
+from yardwatch.alerting.senders import senders_of
 from yardwatch.alerting.tables import hazards, incidents
 from yardwatch.alerting.watchdog import Watchdog
 from yardwatch.core.rules import Cause
@@ -30,6 +35,7 @@ from yardwatch.v1.common_pb2 import StateRecord
 
 _CHORES_EVERY_S = 0.5
 _HEARTBEAT_EVERY_S = 10
+_SWEEP_EVERY_S = 60
 _PROBE_S = 3
 log = structlog.get_logger()
 
@@ -43,20 +49,27 @@ class AlertingService(Service):
     def __init__(self, settings: Settings, site: Site, bus: Bus) -> None:
         super().__init__(settings, site, bus)
         self._database = Database(settings)
-        self._evidence = EvidenceStore(self, self._database)
-        self.api = AlertingApi(self, self._database)
+        shelf = open_shelf(settings)
+        self._evidence = EvidenceStore(self, self._database, shelf, self._holds)
+        store = LocalStore(self._database, shelf, lambda: mutes.rule_names(self.site))
+        self.api = AlertingApi(bus, store)
+        self._courier = Courier(self._database, site.notify, senders_of(site))
         self._partitions: set[int] = set()
         self._watchdog = Watchdog()
         self._told: set[tuple[str, frozenset[tuple[Cause, bool]]]] = set()  # To the database.
-        self._snapshots: asyncio.Task[None] | None = None
-        self._chores_at = self._heartbeat_at = 0.0
+        self._errands: dict[Callable[[], Awaitable[None]], asyncio.Task[None]] = {}
+        self._chores_at = self._heartbeat_at = self._swept_at = 0.0
         self.configure(site)
 
     def configure(self, site: Site) -> None:
+        senders = senders_of(site)
+        if site.notify != self.site.notify:
+            self._courier.stop(0)
+            self._courier = Courier(self._database, site.notify, senders)
         self.site, self._areas = site, {name: site.camera(name).area for name in site.cameras}
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.get(r"/evidence/{name:[0-9a-f-]{36}\.jpg}", self._evidence.serve)]
+        return [web.get(r"/evidence/{name:[0-9a-f-]{36}\.(?:jpg|mp4)}", self._evidence.serve)]
 
     async def problem(self) -> str | None:
         try:
@@ -68,6 +81,8 @@ class AlertingService(Service):
 
     async def restore(self, partitions: set[int], saved: Mapping[str, StateRecord]) -> None:
         self._partitions = partitions
+        if not partitions:  # Their connection to Kafka may be gone.
+            self._drop_errands()
 
     async def handle(self, messages: list[Incoming]) -> list[Outgoing]:
         await patiently(lambda: self._database.run(functools.partial(self._record, messages)))
@@ -81,11 +96,13 @@ class AlertingService(Service):
         if (now := time.monotonic()) - self._chores_at < _CHORES_EVERY_S:
             return
         self._chores_at = now
-        if self._snapshots is None or self._snapshots.done():
-            if finished := self._snapshots:
-                self._snapshots = None
-                finished.result()
-            self._snapshots = asyncio.create_task(self._store_snapshots())
+        self._courier.check()
+        self._keep_going(self._evidence.store_snapshots)
+        self._keep_going(self._evidence.store_clips)
+        if now - self._swept_at >= _SWEEP_EVERY_S:
+            self._swept_at = now
+            self._keep_going(self._evidence.sweep)
+        await patiently(lambda: self._database.run(self._end_mutes))
         unheard = await patiently(self._watch)
         await patiently(lambda: publish_stored(self._database, self.bus, self._holds))
         if now - self._heartbeat_at >= _HEARTBEAT_EVERY_S:
@@ -98,8 +115,8 @@ class AlertingService(Service):
             )
 
     async def close(self) -> None:
-        if self._snapshots:
-            self._snapshots.cancel()
+        self._drop_errands()
+        await asyncio.to_thread(self._courier.stop)
         self._database.close()
 
     def _holds(self, area: str) -> bool:
@@ -119,9 +136,21 @@ class AlertingService(Service):
                 else:
                     ledger.recognise(message.body, envelope.area, trace)
 
-    async def _store_snapshots(self) -> None:
+    def _keep_going(self, errand: Callable[[], Awaitable[None]]) -> None:
         """Beside the main loop, so that a slow or full store delays no alert."""
-        await patiently(lambda: self._evidence.store_due(self._holds))
+        if errand in self._errands and self._errands[errand].done():
+            self._errands.pop(errand).result()
+        if errand not in self._errands:
+            self._errands[errand] = asyncio.create_task(patiently(errand))
+
+    def _drop_errands(self) -> None:
+        while self._errands:
+            self._errands.popitem()[1].cancel()
+
+    def _end_mutes(self, connection: sa.Connection) -> None:
+        outlived = mutes.outlived(connection, time.time())
+        if held := {camera: area for camera, area in outlived.items() if self._holds(area)}:
+            end_mutes(connection, self.site.site, held)
 
     async def _watch(self) -> set[str]:
         """Raise faults for unheard live cameras, and close what a removed camera left open."""

@@ -1,52 +1,35 @@
 """The picture of the moment at which an incident opened."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 import numpy as np
-import structlog
 
-from yardwatch.core.alerts import Evidence
+from yardwatch.alerting.files import Archive, file_name
 from yardwatch.core.arrays import Image
 from yardwatch.core.boxes import rescaled
-from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Event, Stamp
+from yardwatch.core.messages import Event
 from yardwatch.core.site import Site
+from yardwatch.models.blur import blurred, find_heads
 from yardwatch.runtime.drawing import RED, draw_box, draw_places
-from yardwatch.runtime.files import replacing
 from yardwatch.runtime.images import to_jpeg
+from yardwatch.runtime.masks import covered, masks_of
 
-log = structlog.get_logger()
+_QUALITY = 90
 
 
-def snapshot_jpeg(rgb: Image, site: Site, event: Event) -> bytes:
-    """Draw the rule's places and the person on the event's frame, given at any size."""
-    assert event.stamp and event.box is not None
+def keep_snapshot(archive: Archive, site: Site, event: Event, rgb: Image) -> str:
+    """Store the event's frame plain, and with the rule's places and box. Give the latter's name.
+
+    The frame may have any size, and is drawn on.
+    """
+    covered(rgb, masks_of(site, event.camera))  # One may be newer than the frame.
+    if site.evidence.blur_heads:
+        blurred(rgb, find_heads(rgb))
+    archive.put(file_name(site.site, event, "plain"), to_jpeg(rgb, _QUALITY), site.evidence)
     draw_places(rgb, site, event.camera, [event.rule])
-    box = rescaled(event.box, event.stamp.size_wh, (rgb.shape[1], rgb.shape[0]))
-    # The frame stands off the person, so that it hides nothing of the head.
-    margin = 0.06 * (box[3] - box[1])
-    draw_box(rgb, box + margin * np.array([-1, -1, 1, 1]), event.rule.title, RED)
-    return to_jpeg(rgb, 88)
-
-
-class Snapshots:
-    """Those of a run, in its results folder."""
-
-    def __init__(self, site: Site, out: Path, picture: Callable[[Stamp], Image]) -> None:
-        """`picture` gives a frame's RGB at its stamp's size, free to be drawn on."""
-        self._site, self._out, self._picture = site, out, picture
-
-    def __call__(self, incident_id: str, event: Event) -> Evidence | None:
-        """Store the snapshot. If that fails, the alert must still go out, so it is only logged."""
-        if event.stamp is None or event.box is None:
-            return None
-        jpeg = snapshot_jpeg(self._picture(event.stamp), self._site, event)
-        url = f"evidence/{incident_id}.jpg"
-        try:
-            with replacing(self._out / url) as draft:
-                draft.write_bytes(jpeg)
-        except (OSError, InvalidInput) as error:
-            log.warning("snapshot not saved", incident=incident_id, cause=str(error))
-            return None
-        return Evidence(kind="snapshot", camera=event.camera, url=url)
+    if event.stamp and event.box is not None:
+        box = rescaled(event.box, event.stamp.size_wh, (rgb.shape[1], rgb.shape[0]))
+        # The frame stands off the person, so that it hides nothing of the head.
+        margin = 0.06 * (box[3] - box[1])
+        draw_box(rgb, box + margin * np.array([-1, -1, 1, 1]), event.rule.title, RED)
+    name = file_name(site.site, event, "snapshot")
+    archive.put(name, to_jpeg(rgb, _QUALITY), site.evidence)
+    return name

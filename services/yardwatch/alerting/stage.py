@@ -58,17 +58,20 @@ def _kind(rule: Cause) -> tuple[str, ...]:
 
 class AlertingStage:
     def __init__(self, site: str, snapshot: Callable[[str, Event], Evidence | None]) -> None:
-        """`snapshot` is given a new event with its `own_id`, and stores its picture if it can."""
+        """`snapshot` is given a new event with its `own_id`, and gives its picture, if any."""
         self._site, self._snapshot = site, snapshot
         self.open: dict[str, OpenIncident] = {}  # By event key.
         self.identities = Identities()
 
-    def process(self, event: Event) -> list[Alert]:
-        """The first alert, if there is one, is about this event's incident."""
+    def process(self, event: Event, again: str = "") -> list[Alert]:
+        """The first alert, if there is one, is about this event's incident.
+
+        `again` tells a hazard's second incident from its first.
+        """
         alerts, changes = [], dict[str, object]()
         entry = self.open.get(event.key) or self._same_outage(event)
         if entry is None:
-            snapshot = self._snapshot(name := own_id(self._site, event.key), event)
+            snapshot = self._snapshot(name := own_id(self._site, event.key + again), event)
             evidence = [snapshot] if snapshot else []
             if entry := None if event.ending else self._same_person(event):
                 changes["evidence"] = [*entry.incident.evidence, *evidence]

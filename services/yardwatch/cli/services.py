@@ -1,4 +1,4 @@
-"""`serve` and `alerts tail`."""
+"""`serve`, and the `alerts` commands."""
 
 import asyncio
 import contextlib
@@ -9,9 +9,16 @@ from typing import Annotated
 
 import typer
 
+from yardwatch.cli import incidents
 from yardwatch.cli.options import needing
 
 alerts = typer.Typer(no_args_is_help=True)
+alerts.command("list")(incidents.list_incidents)
+for command in (
+    *(incidents.show, incidents.ack, incidents.false, incidents.mute, incidents.unmute),
+    *(incidents.mutes, incidents.audit, incidents.export, incidents.deliver),
+):
+    alerts.command()(command)
 Kafka = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="The brokers.  [default: 127.0.0.1:9092]")
 ]

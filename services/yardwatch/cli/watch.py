@@ -71,7 +71,7 @@ def _announce(alert: "Alert") -> None:
     from yardwatch.results.report import duration
 
     incident = alert.data
-    if alert.change == "opened" and incident.mode != "trial":
+    if alert.change == "opened" and incident.mode == "alert":
         offset_s = incident.offset_s
         live_time = f"{incident.started_at.astimezone():%X}"
         when = live_time if offset_s is None else duration(offset_s)
@@ -105,10 +105,12 @@ def check(
     from yardwatch.runtime.config import load_site
 
     site = load_site(config, sources or [])
+    from yardwatch.alerting.senders import senders_of
     from yardwatch.detection.stage import DetectionStage
     from yardwatch.pipeline import open_sources, reid_stages
 
     open_sources(site)
+    senders_of(site)
     reid_stages(site)
     DetectionStage(site, model)
     for name in site.cameras:
@@ -116,3 +118,6 @@ def check(
         print(f"{name}: {camera.shown_source}, analysed at up to {camera.analyse_fps:g} fps")
         for rule in site.rules_of(name):
             print(f"  {rule}")
+    for name, receiver in site.notify.receivers.items():
+        rules = ", ".join(receiver.rules or ["all rules"])
+        print(f"notify.{name}: {rules}, from severity {receiver.min_severity}")

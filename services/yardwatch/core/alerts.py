@@ -1,6 +1,6 @@
 """An incident and the CloudEvent that announces it: the public form of an alert."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
@@ -11,6 +11,17 @@ Instant = Annotated[
     datetime,
     PlainSerializer(lambda at: at.isoformat(timespec="milliseconds").replace("+00:00", "Z")),
 ]
+Finding = Literal["nothing", "helmet"]  # What a false incident's box really held.
+
+
+def milliseconds(at: datetime) -> int:
+    """Since 1970, cut short as in JSON."""
+    return (at.astimezone(UTC) - instant(0)) // timedelta(milliseconds=1)
+
+
+def one_line(text: str) -> str:
+    """Safe to show in a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def instant(time_s: float) -> datetime:
@@ -18,7 +29,7 @@ def instant(time_s: float) -> datetime:
 
 
 class Evidence(BaseModel):
-    kind: Literal["snapshot"]
+    kind: Literal["snapshot", "clip"]
     camera: str
     url: str  # From a service it needs the token; from a run it is relative to the results.
 
@@ -47,6 +58,18 @@ class Incident(BaseModel):
     acknowledged_by: str | None = Field(None, exclude_if=lambda value: value is None)
     acknowledged_at: Instant | None = Field(None, exclude_if=lambda value: value is None)
     merged_into: str | None = Field(None, exclude_if=lambda value: value is None)
+    false_by: str | None = Field(None, exclude_if=lambda value: value is None)
+    false_at: Instant | None = Field(None, exclude_if=lambda value: value is None)
+    actually: Finding | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def review(self) -> str:
+        return "false" if self.false_by else "acknowledged" if self.acknowledged_by else "new"
+
+    @property
+    def heading(self) -> str:
+        words = [self.incident_id[:8], self.severity, ",".join(self.cameras), self.rule_name]
+        return " ".join(words + ([] if self.mode == "alert" else [f"({self.mode})"]))
 
 
 class Alert(BaseModel):
@@ -68,9 +91,5 @@ class Alert(BaseModel):
     @property
     def summary(self) -> str:
         """One line for a terminal."""
-        incident = self.data
-        words = [f"{self.time.astimezone():%F %T}", self.change, incident.incident_id[:8]]
-        words += [incident.severity, ",".join(incident.cameras), incident.rule_name]
-        words += ["(trial)"] if incident.mode == "trial" else []
-        line = f"{' '.join(words)}: {incident.close_reason or incident.reason}"
-        return "".join(letter if letter.isprintable() else " " for letter in line)
+        when, why = self.time.astimezone(), self.data.close_reason or self.data.reason
+        return one_line(f"{when:%F %T} {self.change} {self.data.heading}: {why}")

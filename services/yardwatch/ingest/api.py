@@ -9,14 +9,16 @@ from yardwatch.core.messages import Ending, StreamEnd
 from yardwatch.ingest.decoder import jpeg_picture
 from yardwatch.ingest.outlet import Outlet
 from yardwatch.ingest.reader import Lease
-from yardwatch.ingest.stage import IngestStage
+from yardwatch.ingest.stage import IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline
-from yardwatch.serving import states, topics
+from yardwatch.runtime.masks import masks_of
+from yardwatch.serving import footage, states, topics
 from yardwatch.serving.service import Service
 from yardwatch.serving.watching import first, parts
 from yardwatch.v1 import ingest_pb2 as pb
 
 _PUSH_EPOCH_S = 5
+_PIECE_BYTES = 1 << 20
 
 
 class IngestApi:
@@ -49,6 +51,22 @@ class IngestApi:
         frame = await first(frames, request.camera)
         return pb.GetSnapshotResponse(stamp=frame.stamp, image=frame.image)
 
+    async def get_clip(
+        self, request: pb.GetClipRequest
+    ) -> AsyncIterator[pb.GetClipResponse | None]:
+        self._service.require_camera(request.camera)
+        usual, at_s, longest_s = self._service.site.evidence, request.time_s, footage.LONGEST_S / 2
+        before_s = request.before_s if request.HasField("before_s") else usual.before_s
+        after_s = request.after_s if request.HasField("after_s") else usual.after_s
+        if not (0 <= before_s <= longest_s and 0 <= after_s <= longest_s and 0 < at_s < 1e10):
+            raise InvalidInput(f"give a time_s, and up to {longest_s:g} s before and after it")
+        if before_s + after_s < 1:
+            raise InvalidInput("a clip is at least a second long")
+        mp4 = await footage.ask(self._bus, request.camera, (at_s - before_s, at_s, at_s + after_s))
+        yield None
+        for start in range(0, len(mp4), _PIECE_BYTES):
+            yield pb.GetClipResponse(data=mp4[start : start + _PIECE_BYTES])
+
     async def push_frames(
         self, requests: AsyncIterator[pb.PushFramesRequest]
     ) -> pb.PushFramesResponse:
@@ -63,10 +81,13 @@ class IngestApi:
             raise InvalidInput(f"camera {name} is being pushed by another client")
         self._pushing.add(name)
         outlet = Outlet(self._service, name, camera.area)
-        stage = IngestStage(name, camera, _Arrivals(step_s=0), time.time())
+        keeping = Keeping()
+        stage = IngestStage(name, camera, _Arrivals(step_s=0), time.time(), keeping)
         started = time.monotonic()
 
         def packed(jpeg: bytes) -> pb.Frame | None:
+            if name in (site := self._service.site).cameras:  # A removed camera keeps its masks.
+                keeping.masks = masks_of(site, name)
             frame = stage.process(jpeg_picture(jpeg, response.received, time.monotonic() - started))
             return None if frame.small is None else outlet.pack(frame)
 

@@ -17,6 +17,7 @@ from yardwatch.core import urls
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.site import Camera
+from yardwatch.ingest.reel import Origin, Tape
 from yardwatch.runtime.files import IMAGE_SUFFIXES, blaming
 
 MAX_SIDE_PX = 8192
@@ -56,6 +57,7 @@ class Picture:
     number: int  # From 1; a picture that could not be decoded keeps its number.
     timestamp_s: float | None
     packet: int | None = None
+    origin: Origin | None = None
 
     @property
     def size_wh(self) -> tuple[int, int]:
@@ -148,10 +150,12 @@ class Decoder:
 
     def pictures(self, after: Place | None = None) -> Iterator[Picture]:
         """Every picture that can be decoded; damaged packets are counted and passed over."""
-        errors_in_a_row, turns = 0, None
+        errors_in_a_row, turns, tape = 0, None, Tape(self._stream)
         seen_packet, number = after or (-1, 0)
         try:
             for index, packet in self._packets(seen_packet):
+                if index > seen_packet:
+                    tape.take_in(packet)
                 try:
                     frames = packet.decode()
                     errors_in_a_row = 0
@@ -169,7 +173,8 @@ class Decoder:
                     number += 1
                     # The last, empty packet gives several pictures, so it marks no place.
                     at = index if packet.size else None
-                    yield Picture(frame, turns, number + self.damaged_packets, frame.time, at)
+                    counted, origin = number + self.damaged_packets, tape.origin(frame, turns)
+                    yield Picture(frame, turns, counted, frame.time, at, origin)
         except av.FFmpegError as error:
             raise InvalidInput(f"{self._shown}: {error.strerror}") from None
 

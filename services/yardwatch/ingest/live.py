@@ -11,7 +11,7 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd, Tick
 from yardwatch.core.site import Camera
 from yardwatch.ingest.decoder import Decoder, stream_url
-from yardwatch.ingest.stage import IngestStage
+from yardwatch.ingest.stage import IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline
 
 _MAX_STUCK_READERS = 4
@@ -63,7 +63,7 @@ class _Connection(threading.Thread):
                 if self._abandoned:
                     return
                 self.stage = self.stage or IngestStage(
-                    live.name, live.camera, timeline, time.time()
+                    live.name, live.camera, timeline, time.time(), live.keeping
                 )
                 frame = self.stage.process(picture)
                 if frame.small is not None:
@@ -82,9 +82,15 @@ class LiveCamera:
     live = True
     duration_s: float | None = None
 
-    def __init__(self, name: str, camera: Camera, patience: Patience | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        camera: Camera,
+        patience: Patience | None = None,
+        keeping: Keeping | None = None,
+    ) -> None:
         self.name, self.camera, self.patience = name, camera, patience or Patience()
-        self.url = stream_url(name, camera)
+        self.url, self.keeping = stream_url(name, camera), keeping
 
     def read(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> None:
         """Emit frames while connected and ticks while not, until `stop` is set."""

@@ -12,11 +12,13 @@ import structlog
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd
-from yardwatch.core.site import Camera
+from yardwatch.core.site import Camera, Site
 from yardwatch.ingest.live import LiveCamera
 from yardwatch.ingest.outlet import Outlet
 from yardwatch.ingest.recording import Recording
-from yardwatch.ingest.stage import Bookmark
+from yardwatch.ingest.spool import Spool
+from yardwatch.ingest.stage import Bookmark, Keeping
+from yardwatch.runtime.masks import masks_of
 from yardwatch.serving import metrics, states, topics
 from yardwatch.serving.service import Service
 from yardwatch.v1 import ingest_pb2
@@ -26,6 +28,8 @@ _QUEUED = 16
 _AHEAD = 48  # How many frames a recording may be ahead of detection's commits.
 _LOOK_EVERY_S = 0.1
 _REOPEN_S, _EXPIRY_LOOK_S, _REPEAT_END_S = 10, 5, 600
+# How much video is spooled beyond a clip's length. A recording runs further ahead of alerting.
+_SPARE_LIVE_S, _SPARE_RECORDED_S = 50, 600
 log = structlog.get_logger()
 
 
@@ -60,8 +64,20 @@ class Reader:
         self._room, self._stop = threading.Semaphore(_QUEUED), threading.Event()
         self._loop = asyncio.get_running_loop()
         self._detected: int | None = None  # The offset that detection has reached.
+        self.spool = Spool(0, 0)
+        self._keeping = Keeping(spool=self.spool)
+        self.configure(service.site)
         self.thread: threading.Thread | None = None
         self.task = asyncio.create_task(self._run())
+
+    def configure(self, site: Site) -> None:
+        """Take changed masks and limits into use, without an interruption."""
+        spare_s = _SPARE_LIVE_S if self.camera and self.camera.live else _SPARE_RECORDED_S
+        self.spool.keep_s = site.evidence.before_s + site.evidence.after_s + spare_s
+        self.spool.max_mb, masks = site.evidence.spool_mb, masks_of(site, self._name)
+        if any(mask not in masks for mask in self._keeping.masks):
+            self.spool.clear()  # What was filmed under a mask stays hidden.
+        self._keeping.masks = masks
 
     def record(self) -> StateRecord:
         return states.to_record(self.lease, (self.outlet.epoch, self.outlet.sequence))
@@ -89,6 +105,7 @@ class Reader:
             await self._read_through(camera)
         while camera:  # It is a finished recording, whose incidents close only if its end arrives.
             await asyncio.sleep(_REPEAT_END_S)
+            self.spool.clear()
             ended_s = self.lease.last_frame_s or self.lease.started_s
             await self.outlet.send(StreamEnd(name, ended_s, Ending.RECORDING_ENDED))
 
@@ -109,8 +126,8 @@ class Reader:
         while True:
             try:
                 if camera.live:
-                    return LiveCamera(self._name, camera)
-                arguments = self._name, camera, self.lease.started_s, False
+                    return LiveCamera(self._name, camera, keeping=self._keeping)
+                arguments = self._name, camera, self.lease.started_s, False, self._keeping
                 recording = await asyncio.to_thread(Recording, *arguments)
                 recording.bookmark = self.lease.bookmark
                 return recording

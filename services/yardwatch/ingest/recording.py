@@ -9,7 +9,7 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd
 from yardwatch.core.site import Camera
 from yardwatch.ingest.decoder import Decoder
-from yardwatch.ingest.stage import Bookmark, IngestStage
+from yardwatch.ingest.stage import Bookmark, IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline
 
 _MISSING_S = 1.0  # Sound often runs on a little after the last picture.
@@ -20,10 +20,17 @@ class Recording:
 
     live = False
 
-    def __init__(self, name: str, camera: Camera, started_s: float, every_frame: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        camera: Camera,
+        started_s: float,
+        every_frame: bool,
+        keeping: Keeping | None = None,
+    ) -> None:
         """With `every_frame`, the frames that are not analysed are passed on too."""
         self._name, self._camera, self._every_frame = name, camera, every_frame
-        self._started_s = started_s
+        self._started_s, self._keeping = started_s, keeping
         self.bookmark: Bookmark | None = None  # Reading goes on from it, and moves it along.
         with contextlib.closing(Decoder(Path(camera.source))) as decoder:
             if next(decoder.pictures(), None) is None:
@@ -33,7 +40,7 @@ class Recording:
     def read(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> None:
         with contextlib.closing(Decoder(Path(self._camera.source))) as decoder:
             timeline = Timeline(1 / decoder.fps)
-            stage = IngestStage(self._name, self._camera, timeline, self._started_s)
+            stage = IngestStage(self._name, self._camera, timeline, self._started_s, self._keeping)
             if self.bookmark:
                 stage.resume(self.bookmark)
             problems, held = [], None

@@ -4,14 +4,14 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Mapping
-from typing import NoReturn
 
 from yardwatch.core.site import Site
 from yardwatch.ingest.api import IngestApi
+from yardwatch.ingest.footage import FootageDesk
 from yardwatch.ingest.reader import Lease, Reader
-from yardwatch.serving import metrics, states, topics
-from yardwatch.serving.bus import Bus
-from yardwatch.serving.service import Service
+from yardwatch.serving import footage, metrics, states, topics
+from yardwatch.serving.bus import Bus, Outgoing
+from yardwatch.serving.service import Incoming, Service
 from yardwatch.serving.settings import Settings
 from yardwatch.v1 import ingest_pb2
 from yardwatch.v1.common_pb2 import StateRecord
@@ -19,13 +19,9 @@ from yardwatch.v1.common_pb2 import StateRecord
 _JOIN_S = 3
 
 
-def _unexpected(_value: bytes) -> NoReturn:
-    raise ValueError("this topic takes no messages")
-
-
 class IngestService(Service):
     name, port = "ingest", 7701
-    inputs = {topics.LEASES: _unexpected}
+    inputs = {topics.LEASES: footage.unpack_request}
     descriptor = ingest_pb2.DESCRIPTOR.services_by_name["IngestService"]
     state_topic = topics.INGEST_STATE
     checkpoint_s = 2
@@ -33,6 +29,7 @@ class IngestService(Service):
     def __init__(self, settings: Settings, site: Site, bus: Bus) -> None:
         super().__init__(settings, site, bus)
         self.api = IngestApi(self)
+        self._desk = FootageDesk(bus, site)
         self._partitions: set[int] = set()
         self._readers: dict[str, Reader] = {}
         self._stopped: list[Reader] = []
@@ -40,7 +37,10 @@ class IngestService(Service):
 
     def configure(self, site: Site) -> None:
         self.site = site
+        self._desk.configure(site)
         self._start_readers({}, {})
+        for reader in self._readers.values():
+            reader.configure(site)
 
     async def restore(self, partitions: set[int], saved: Mapping[str, StateRecord]) -> None:
         """A camera that stays with this replica is not interrupted."""
@@ -51,7 +51,13 @@ class IngestService(Service):
                 self._stop(name)
         self._start_readers(states.from_records(Lease, saved), saved)
 
+    async def handle(self, messages: list[Incoming]) -> list[Outgoing]:
+        for message in messages:
+            self._desk.take(message, self._readers.get(message.envelope.camera))
+        return []
+
     async def tick(self) -> None:
+        self._desk.settle()
         for reader in self._readers.values():
             if reader.task.done():
                 reader.task.result()  # A reader's failure is the service's.
@@ -60,6 +66,7 @@ class IngestService(Service):
         return {name: reader.record() for name, reader in self._readers.items()}
 
     async def close(self) -> None:
+        self._desk.close()
         await self.restore(set(), {})
         deadline = time.monotonic() + _JOIN_S
         for thread in filter(None, (reader.thread for reader in self._stopped)):

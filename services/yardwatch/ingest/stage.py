@@ -1,13 +1,17 @@
 """Turns one connection's pictures into frames: timed, chosen by that time, and scaled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Frame, Stamp
-from yardwatch.core.site import Camera
+from yardwatch.core.site import Camera, Zone
 from yardwatch.ingest.decoder import Picture, Place
 from yardwatch.ingest.motion import CameraMotion
+from yardwatch.ingest.spool import Spool
 from yardwatch.ingest.timing import Metronome, Timeline
 from yardwatch.models.sizes import input_size
+from yardwatch.runtime.masks import covered
 
 _INSPECTIONS_PER_S = 2
 
@@ -23,10 +27,25 @@ class Bookmark:
     inspections: int
 
 
+@dataclass
+class Keeping:
+    """What is hidden of a camera, and where its video is kept. They may change while it is read."""
+
+    masks: Sequence[Zone] = ()
+    spool: Spool | None = None
+
+
 class IngestStage:
-    def __init__(self, name: str, camera: Camera, timeline: Timeline, started_s: float) -> None:
+    def __init__(
+        self,
+        name: str,
+        camera: Camera,
+        timeline: Timeline,
+        started_s: float,
+        keeping: Keeping | None = None,
+    ) -> None:
         self._name, self._camera, self._timeline = name, camera, timeline
-        self._started_s = started_s
+        self._started_s, self._keeping = started_s, keeping or Keeping()
         self._analysis = Metronome(camera.analyse_fps)
         self._inspection = Metronome(_INSPECTIONS_PER_S)
         self._inspections = 0
@@ -55,11 +74,18 @@ class IngestStage:
         self.offset_s = self._timeline.advance(picture.timestamp_s)
         offset_s = None if self._camera.live else self.offset_s
         stamp = Stamp(self._name, picture.number, self.time_s, offset_s, picture.size_wh)
+        if self._keeping.spool:
+            self._keeping.spool.add(picture, self.time_s)
+
+        def pixels(size_wh: tuple[int, int]) -> Image:
+            """Every picture that any stage sees comes from here, and so is masked."""
+            return covered(picture.rgb(size_wh), self._keeping.masks)
+
         if not (self._analysis.due(self.offset_s) or last):
-            return Frame(stamp, picture.rgb, None)
-        small = picture.rgb(input_size(picture.size_wh, self._camera.detect_px))
+            return Frame(stamp, pixels, None)
+        small = pixels(input_size(picture.size_wh, self._camera.detect_px))
         if self._motion:
             stamp = replace(stamp, pose=self._motion.pose(small, stamp))
         self._inspections += (inspect := self._inspection.due(self.offset_s))
         survey = self._inspections % 2 == 1 or self._camera.analyse_fps < _INSPECTIONS_PER_S
-        return Frame(stamp, picture.rgb, small, inspect, inspect and survey)
+        return Frame(stamp, pixels, small, inspect, inspect and survey)

@@ -4,7 +4,6 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
-from yardwatch.core.alerts import Alert
 from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Tracks
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
@@ -22,11 +21,13 @@ class ResultsFolder:
         self._out, self._site, self._render = out, site, render
         self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
         ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
+        ours += ["incidents.db", "cameras.json"]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
                 require_new(path)
             (out / "evidence").mkdir(parents=True)
             (out / "tracks").mkdir()
+            (out / "alerts.jsonl").touch()
         self.coverage = {
             name: Coverage(c.shown_source if c.live else Path(c.source).name, c.live)
             for name, c in site.cameras.items()
@@ -34,9 +35,6 @@ class ResultsFolder:
         self.incidents: Counter[str] = Counter()
         self._files = contextlib.ExitStack()
         self._files.callback(self._report)
-        self._alerts = self._files.enter_context(
-            (out / "alerts.jsonl").open("x", buffering=1, encoding="utf-8")
-        )
         self._identities = IdentityTable(out / "identities.csv", list(site.cameras), recognised)
         self._files.callback(self._identities.close)
         self._renderers: dict[str, Renderer] = {}
@@ -48,10 +46,8 @@ class ResultsFolder:
         for writer in self._tracks.values():
             self._files.callback(writer.close)
 
-    def add(self, message: Alert | Tracks | Identity | StreamEnd) -> None:
+    def add(self, message: Tracks | Identity | StreamEnd) -> None:
         match message:
-            case Alert():
-                self._alerts.write(message.model_dump_json() + "\n")
             case Tracks(stamp=stamp):
                 self.coverage[stamp.camera].add(stamp)
                 if stamp.camera in self._tracks:

@@ -31,10 +31,10 @@ def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counte
     """Write the report, and give the number of incidents by rule name."""
     with (out / "alerts.jsonl").open(encoding="utf-8") as lines:
         incidents, counts = _latest(map(Alert.model_validate_json, lines))
-    pictured = (incident for incident in incidents if incident.evidence)
+    firsts = ((one.incident_id, item) for one in incidents for item in one.evidence[:1])
+    snapshots = ((name, item.url) for name, item in firsts if item.kind == "snapshot")
     pictures = {
-        incident.incident_id: _data_url(out / incident.evidence[0].url)
-        for incident in itertools.islice(pictured, _MAX_PICTURES)
+        name: _data_url(out / url) for name, url in itertools.islice(snapshots, _MAX_PICTURES)
     }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yardwatch.results", "."),
@@ -42,6 +42,7 @@ def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counte
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
+    environment.tests["kept"] = lambda url: (out / url).exists()
     environment.filters["duration"] = duration
     environment.filters["local"] = lambda time_s: (
         f"{datetime.fromtimestamp(time_s, site.timezone):%Y-%m-%d %H:%M:%S %Z}"

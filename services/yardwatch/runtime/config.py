@@ -5,12 +5,10 @@ from os.path import expanduser
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pydantic import ValidationError
-
 from yardwatch.core import urls
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.site import Site
-from yardwatch.runtime.yaml_files import first_mistake, load_yaml
+from yardwatch.runtime.yaml_files import load_yaml, validated
 
 
 def load_site(
@@ -58,11 +56,7 @@ def load_site(
         return load_yaml(path, Site, complete)
     if not sources:
         raise InvalidInput("nothing to watch: give a video file or a camera URL, or --config")
-    try:
-        return Site.model_validate(complete({"rules": [{"type": "no_helmet"}]}))
-    except ValidationError as error:
-        location, message = first_mistake(error)
-        raise InvalidInput(f"{'.'.join(map(str, location))}: {message}") from None
+    return validated(Site, complete({"rules": [{"type": "no_helmet"}]}))
 
 
 def _named(sources: Sequence[str]) -> dict[str, str]:

@@ -59,6 +59,17 @@ def load_yaml(path: Path, model: type[Model], adjust: Callable[[Any], Any] = lam
         raise InvalidInput(": ".join(filter(None, (where, setting, message)))) from None
 
 
+def validated(model: type[Model], data: object) -> Model:
+    """For data that comes from no file."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        location, message = first_mistake(error)
+        raise InvalidInput(
+            ": ".join(filter(None, (".".join(map(str, location)), message)))
+        ) from None
+
+
 def first_mistake(error: ValidationError) -> tuple[list[str | int], str]:
     """The path to the first wrong value, and what is wrong with it."""
     first = error.errors(include_input=False)[0]

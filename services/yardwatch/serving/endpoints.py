@@ -28,8 +28,8 @@ Context = grpc.aio.ServicerContext[Any, Any]
 _MAX_REQUEST_BYTES = 16 << 20
 _GRACE_S = 1
 _STATUSES = {
-    InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
     NotFound: grpc.StatusCode.NOT_FOUND,
+    InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
     Outage: grpc.StatusCode.UNAVAILABLE,
     KafkaError: grpc.StatusCode.UNAVAILABLE,
 }

@@ -6,23 +6,13 @@ from typing import TypeVar
 
 import structlog
 
+from yardwatch.runtime.failures import NotFound, Outage
 from yardwatch.serving import metrics
 
+__all__ = ["NotFound", "Outage", "patiently"]
 T = TypeVar("T")
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.05, 1.0
 log = structlog.get_logger()
-
-
-class Outage(Exception):
-    """A server that the work needs does not answer, or fails."""
-
-    def __init__(self, dependency: str, cause: object) -> None:
-        super().__init__(f"{dependency}: {cause}")
-        self.dependency = dependency
-
-
-class NotFound(Exception):
-    """A call names something that does not exist."""
 
 
 async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -42,7 +42,7 @@ class Topic:
 
 MAX_MESSAGE_BYTES = 8 * _MB
 
-LEASES = Topic("leases", "camera", _HOUR_S)  # Empty: to hold a partition is to hold its cameras.
+LEASES = Topic("leases", "camera", _HOUR_S)  # To hold a partition is to hold its cameras.
 FRAMES = Topic("frames", "camera", _HOUR_S, keep_mb=512)
 DETECTIONS = Topic("detections", "camera", _HOUR_S)
 TRACKS = Topic("tracks", "camera", _HOUR_S)
@@ -52,6 +52,7 @@ EVENTS = Topic("events", "area", 7 * _DAY_S)
 ALERTS = Topic("alerts", "other", 7 * _DAY_S)
 HEARTBEATS = Topic("heartbeats", "other", _HOUR_S)
 REPLIES = Topic("replies", "area", 10 * _MINUTE_S)
+FOOTAGE = Topic("footage", "other", 10 * _MINUTE_S, keep_mb=256)
 DEAD_LETTERS = Topic("dead-letters", "other", _DAY_S, keep_mb=64)
 INGEST_STATE = Topic("ingest-state", "camera", None)
 TRACKING_STATE = Topic("tracking-state", "camera", None)

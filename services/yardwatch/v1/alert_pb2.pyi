@@ -46,6 +46,9 @@ class Incident(_message.Message):
     ACKNOWLEDGED_BY_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGED_AT_FIELD_NUMBER: _builtins.int
     MERGED_INTO_FIELD_NUMBER: _builtins.int
+    FALSE_BY_FIELD_NUMBER: _builtins.int
+    FALSE_AT_FIELD_NUMBER: _builtins.int
+    ACTUALLY_FIELD_NUMBER: _builtins.int
     incident_id: _builtins.str
     """A UUID, the same in every alert about this incident."""
     revision: _builtins.int
@@ -57,7 +60,7 @@ class Incident(_message.Message):
     severity: _builtins.str
     """"low", "medium", "high" or "critical"."""
     mode: _builtins.str
-    """"alert", or "trial" for an incident that should notify nobody."""
+    """"alert", or "trial" or "muted" for an incident that should notify nobody."""
     zone: _builtins.str
     """The rule's zone, if it has one."""
     line: _builtins.str
@@ -76,6 +79,10 @@ class Incident(_message.Message):
     """Who has taken it on; absent until someone has."""
     merged_into: _builtins.str
     """If it closed as "merged": the incident that goes on in its place."""
+    false_by: _builtins.str
+    """Who has marked it as false; absent unless someone has."""
+    actually: _builtins.str
+    """What they found, if they said: "nothing" was there, or a "helmet" was worn."""
     @_builtins.property
     def cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The cameras concerned, the first one first."""
@@ -98,6 +105,10 @@ class Incident(_message.Message):
 
     @_builtins.property
     def acknowledged_at(self) -> _timestamp_pb2.Timestamp:
+        """When they did."""
+
+    @_builtins.property
+    def false_at(self) -> _timestamp_pb2.Timestamp:
         """When they did."""
 
     def __init__(
@@ -124,15 +135,22 @@ class Incident(_message.Message):
         acknowledged_by: _builtins.str | None = ...,
         acknowledged_at: _timestamp_pb2.Timestamp | None = ...,
         merged_into: _builtins.str | None = ...,
+        false_by: _builtins.str | None = ...,
+        false_at: _timestamp_pb2.Timestamp | None = ...,
+        actually: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_close_reason", b"_close_reason", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "close_reason", b"close_reason", "ended_at", b"ended_at", "identity", b"identity", "line", b"line", "merged_into", b"merged_into", "offset_s", b"offset_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "close_reason", b"close_reason", "ended_at", b"ended_at", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "line", b"line", "merged_into", b"merged_into", "offset_s", b"offset_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_close_reason", b"_close_reason", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "cameras", b"cameras", "close_reason", b"close_reason", "confidence", b"confidence", "ended_at", b"ended_at", "evidence", b"evidence", "identity", b"identity", "incident_id", b"incident_id", "line", b"line", "merged_into", b"merged_into", "mode", b"mode", "offset_s", b"offset_s", "reason", b"reason", "revision", b"revision", "rule", b"rule", "rule_name", b"rule_name", "severity", b"severity", "started_at", b"started_at", "track_ids", b"track_ids", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "cameras", b"cameras", "close_reason", b"close_reason", "confidence", b"confidence", "ended_at", b"ended_at", "evidence", b"evidence", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "incident_id", b"incident_id", "line", b"line", "merged_into", b"merged_into", "mode", b"mode", "offset_s", b"offset_s", "reason", b"reason", "revision", b"revision", "rule", b"rule", "rule_name", b"rule_name", "severity", b"severity", "started_at", b"started_at", "track_ids", b"track_ids", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__acknowledged_by: _TypeAlias = _typing.Literal["acknowledged_by"]  # noqa: Y015
     _WhichOneofArgType__acknowledged_by: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by"]  # noqa: Y015
+    _WhichOneofReturnType__actually: _TypeAlias = _typing.Literal["actually"]  # noqa: Y015
+    _WhichOneofArgType__actually: _TypeAlias = _typing.Literal["_actually", b"_actually"]  # noqa: Y015
     _WhichOneofReturnType__close_reason: _TypeAlias = _typing.Literal["close_reason"]  # noqa: Y015
     _WhichOneofArgType__close_reason: _TypeAlias = _typing.Literal["_close_reason", b"_close_reason"]  # noqa: Y015
+    _WhichOneofReturnType__false_by: _TypeAlias = _typing.Literal["false_by"]  # noqa: Y015
+    _WhichOneofArgType__false_by: _TypeAlias = _typing.Literal["_false_by", b"_false_by"]  # noqa: Y015
     _WhichOneofReturnType__identity: _TypeAlias = _typing.Literal["identity"]  # noqa: Y015
     _WhichOneofArgType__identity: _TypeAlias = _typing.Literal["_identity", b"_identity"]  # noqa: Y015
     _WhichOneofReturnType__line: _TypeAlias = _typing.Literal["line"]  # noqa: Y015
@@ -146,7 +164,11 @@ class Incident(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__acknowledged_by) -> _WhichOneofReturnType__acknowledged_by | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__actually) -> _WhichOneofReturnType__actually | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__close_reason) -> _WhichOneofReturnType__close_reason | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__false_by) -> _WhichOneofReturnType__false_by | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__identity) -> _WhichOneofReturnType__identity | None: ...
     @_typing.overload
@@ -170,7 +192,7 @@ class Evidence(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     URL_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"snapshot"."""
+    """"snapshot", a JPEG, or "clip", an MP4."""
     camera: _builtins.str
     """The camera that it came from."""
     url: _builtins.str

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from yardwatch.v1 import alert_pb2 as yardwatch_dot_v1_dot_alert__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1byardwatch/v1/alerting.proto\x12\x0cyardwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18yardwatch/v1/alert.proto\"\x9e\x01\n\x14ListIncidentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0c\n\x04rule\x18\x03 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x04 \x01(\t\x12\x11\n\topen_only\x18\x05 \x01(\x08\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"[\n\x15ListIncidentsResponse\x12)\n\tincidents\x18\x01 \x03(\x0b\x32\x16.yardwatch.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\")\n\x12GetIncidentRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\"?\n\x13GetIncidentResponse\x12(\n\x08incident\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Incident\"\x14\n\x12WatchAlertsRequest\"M\n\x13WatchAlertsResponse\x12\x0c\n\x04type\x18\x01 \x01(\t\x12(\n\x08incident\x18\x02 \x01(\x0b\x32\x16.yardwatch.v1.Incident\";\n\x12\x41\x63knowledgeRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\"?\n\x13\x41\x63knowledgeResponse\x12(\n\x08incident\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Incident2\xe9\x02\n\x0f\x41lertingService\x12X\n\rListIncidents\x12\".yardwatch.v1.ListIncidentsRequest\x1a#.yardwatch.v1.ListIncidentsResponse\x12R\n\x0bGetIncident\x12 .yardwatch.v1.GetIncidentRequest\x1a!.yardwatch.v1.GetIncidentResponse\x12T\n\x0bWatchAlerts\x12 .yardwatch.v1.WatchAlertsRequest\x1a!.yardwatch.v1.WatchAlertsResponse0\x01\x12R\n\x0b\x41\x63knowledge\x12 .yardwatch.v1.AcknowledgeRequest\x1a!.yardwatch.v1.AcknowledgeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1byardwatch/v1/alerting.proto\x12\x0cyardwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18yardwatch/v1/alert.proto\"\x9d\x02\n\x14ListIncidentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0c\n\x04rule\x18\x03 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x04 \x01(\t\x12\x11\n\topen_only\x18\x05 \x01(\x08\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\trule_name\x18\x08 \x01(\t\x12\x0c\n\x04zone\x18\t \x01(\t\x12\x10\n\x08severity\x18\n \x01(\t\x12\x0c\n\x04mode\x18\x0b \x01(\t\x12\x0e\n\x06review\x18\x0c \x01(\t\"[\n\x15ListIncidentsResponse\x12)\n\tincidents\x18\x01 \x03(\x0b\x32\x16.yardwatch.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\")\n\x12GetIncidentRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\"?\n\x13GetIncidentResponse\x12(\n\x08incident\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Incident\"\x14\n\x12WatchAlertsRequest\"M\n\x13WatchAlertsResponse\x12\x0c\n\x04type\x18\x01 \x01(\t\x12(\n\x08incident\x18\x02 \x01(\x0b\x32\x16.yardwatch.v1.Incident\"I\n\x12\x41\x63knowledgeRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\"?\n\x13\x41\x63knowledgeResponse\x12(\n\x08incident\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Incident\"}\n\x10MarkFalseRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\x12\x15\n\x08\x61\x63tually\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08withdraw\x18\x05 \x01(\x08\x42\x0b\n\t_actually\"=\n\x11MarkFalseResponse\x12(\n\x08incident\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Incident\"\x93\x01\n\x04Mute\x12\x0f\n\x07mute_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x11\n\trule_name\x18\x03 \x01(\t\x12\x0c\n\x04spot\x18\x04 \x03(\x01\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08operator\x18\x06 \x01(\t\x12\x0c\n\x04note\x18\x07 \x01(\t\"\x8d\x01\n\x11\x43reateMuteRequest\x12\x10\n\x08operator\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x12\n\nduration_s\x18\x03 \x01(\x01\x12\x13\n\x0bincident_id\x18\x04 \x01(\t\x12\x0c\n\x04spot\x18\x05 \x01(\x08\x12\x0e\n\x06\x63\x61mera\x18\x06 \x01(\t\x12\x11\n\trule_name\x18\x07 \x01(\t\"6\n\x12\x43reateMuteResponse\x12 \n\x04mute\x18\x01 \x01(\x0b\x32\x12.yardwatch.v1.Mute\"A\n\x0e\x45ndMuteRequest\x12\x0f\n\x07mute_id\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\"3\n\x0f\x45ndMuteResponse\x12 \n\x04mute\x18\x01 \x01(\x0b\x32\x12.yardwatch.v1.Mute\"\x12\n\x10ListMutesRequest\"6\n\x11ListMutesResponse\x12!\n\x05mutes\x18\x01 \x03(\x0b\x32\x12.yardwatch.v1.Mute\"\x87\x01\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08operator\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\x12\x0c\n\x04note\x18\x06 \x01(\t\"2\n\x10ListAuditRequest\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\">\n\x11ListAuditResponse\x12)\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x18.yardwatch.v1.AuditEntry\"2\n\x05Still\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x01\"(\n\x11ListStillsRequest\x12\x13\n\x0bincident_id\x18\x01 \x01(\t\"9\n\x12ListStillsResponse\x12#\n\x06stills\x18\x01 \x03(\x0b\x32\x13.yardwatch.v1.Still2\xbd\x06\n\x0f\x41lertingService\x12X\n\rListIncidents\x12\".yardwatch.v1.ListIncidentsRequest\x1a#.yardwatch.v1.ListIncidentsResponse\x12R\n\x0bGetIncident\x12 .yardwatch.v1.GetIncidentRequest\x1a!.yardwatch.v1.GetIncidentResponse\x12T\n\x0bWatchAlerts\x12 .yardwatch.v1.WatchAlertsRequest\x1a!.yardwatch.v1.WatchAlertsResponse0\x01\x12R\n\x0b\x41\x63knowledge\x12 .yardwatch.v1.AcknowledgeRequest\x1a!.yardwatch.v1.AcknowledgeResponse\x12L\n\tMarkFalse\x12\x1e.yardwatch.v1.MarkFalseRequest\x1a\x1f.yardwatch.v1.MarkFalseResponse\x12O\n\nCreateMute\x12\x1f.yardwatch.v1.CreateMuteRequest\x1a .yardwatch.v1.CreateMuteResponse\x12\x46\n\x07\x45ndMute\x12\x1c.yardwatch.v1.EndMuteRequest\x1a\x1d.yardwatch.v1.EndMuteResponse\x12L\n\tListMutes\x12\x1e.yardwatch.v1.ListMutesRequest\x1a\x1f.yardwatch.v1.ListMutesResponse\x12L\n\tListAudit\x12\x1e.yardwatch.v1.ListAuditRequest\x1a\x1f.yardwatch.v1.ListAuditResponse\x12O\n\nListStills\x12\x1f.yardwatch.v1.ListStillsRequest\x1a .yardwatch.v1.ListStillsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,21 +34,51 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'yardwatch.v1.alerting_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LISTINCIDENTSREQUEST']._serialized_start=105
-  _globals['_LISTINCIDENTSREQUEST']._serialized_end=263
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=265
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=356
-  _globals['_GETINCIDENTREQUEST']._serialized_start=358
-  _globals['_GETINCIDENTREQUEST']._serialized_end=399
-  _globals['_GETINCIDENTRESPONSE']._serialized_start=401
-  _globals['_GETINCIDENTRESPONSE']._serialized_end=464
-  _globals['_WATCHALERTSREQUEST']._serialized_start=466
-  _globals['_WATCHALERTSREQUEST']._serialized_end=486
-  _globals['_WATCHALERTSRESPONSE']._serialized_start=488
-  _globals['_WATCHALERTSRESPONSE']._serialized_end=565
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=567
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=626
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=628
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=691
-  _globals['_ALERTINGSERVICE']._serialized_start=694
-  _globals['_ALERTINGSERVICE']._serialized_end=1055
+  _globals['_LISTINCIDENTSREQUEST']._serialized_end=390
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=392
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=483
+  _globals['_GETINCIDENTREQUEST']._serialized_start=485
+  _globals['_GETINCIDENTREQUEST']._serialized_end=526
+  _globals['_GETINCIDENTRESPONSE']._serialized_start=528
+  _globals['_GETINCIDENTRESPONSE']._serialized_end=591
+  _globals['_WATCHALERTSREQUEST']._serialized_start=593
+  _globals['_WATCHALERTSREQUEST']._serialized_end=613
+  _globals['_WATCHALERTSRESPONSE']._serialized_start=615
+  _globals['_WATCHALERTSRESPONSE']._serialized_end=692
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=694
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=767
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=769
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=832
+  _globals['_MARKFALSEREQUEST']._serialized_start=834
+  _globals['_MARKFALSEREQUEST']._serialized_end=959
+  _globals['_MARKFALSERESPONSE']._serialized_start=961
+  _globals['_MARKFALSERESPONSE']._serialized_end=1022
+  _globals['_MUTE']._serialized_start=1025
+  _globals['_MUTE']._serialized_end=1172
+  _globals['_CREATEMUTEREQUEST']._serialized_start=1175
+  _globals['_CREATEMUTEREQUEST']._serialized_end=1316
+  _globals['_CREATEMUTERESPONSE']._serialized_start=1318
+  _globals['_CREATEMUTERESPONSE']._serialized_end=1372
+  _globals['_ENDMUTEREQUEST']._serialized_start=1374
+  _globals['_ENDMUTEREQUEST']._serialized_end=1439
+  _globals['_ENDMUTERESPONSE']._serialized_start=1441
+  _globals['_ENDMUTERESPONSE']._serialized_end=1492
+  _globals['_LISTMUTESREQUEST']._serialized_start=1494
+  _globals['_LISTMUTESREQUEST']._serialized_end=1512
+  _globals['_LISTMUTESRESPONSE']._serialized_start=1514
+  _globals['_LISTMUTESRESPONSE']._serialized_end=1568
+  _globals['_AUDITENTRY']._serialized_start=1571
+  _globals['_AUDITENTRY']._serialized_end=1706
+  _globals['_LISTAUDITREQUEST']._serialized_start=1708
+  _globals['_LISTAUDITREQUEST']._serialized_end=1758
+  _globals['_LISTAUDITRESPONSE']._serialized_start=1760
+  _globals['_LISTAUDITRESPONSE']._serialized_end=1822
+  _globals['_STILL']._serialized_start=1824
+  _globals['_STILL']._serialized_end=1874
+  _globals['_LISTSTILLSREQUEST']._serialized_start=1876
+  _globals['_LISTSTILLSREQUEST']._serialized_end=1916
+  _globals['_LISTSTILLSRESPONSE']._serialized_start=1918
+  _globals['_LISTSTILLSRESPONSE']._serialized_end=1975
+  _globals['_ALERTINGSERVICE']._serialized_start=1978
+  _globals['_ALERTINGSERVICE']._serialized_end=2807
 # @@protoc_insertion_point(module_scope)

@@ -32,6 +32,12 @@ class ListIncidentsRequest(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     OPEN_ONLY_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    RULE_NAME_FIELD_NUMBER: _builtins.int
+    ZONE_FIELD_NUMBER: _builtins.int
+    SEVERITY_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """50 by default, at most 500."""
     page_token: _builtins.str
@@ -42,9 +48,23 @@ class ListIncidentsRequest(_message.Message):
     """Only those on this camera."""
     open_only: _builtins.bool
     """Only those that have not closed."""
+    rule_name: _builtins.str
+    """Only those of the rule with this name."""
+    zone: _builtins.str
+    """Only those in this zone."""
+    severity: _builtins.str
+    """Only those of this severity."""
+    mode: _builtins.str
+    """Only those in this mode: "alert", "trial" or "muted"."""
+    review: _builtins.str
+    """Only the "false" ones, the other "acknowledged" ones, or the rest, which are "new"."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only those that started at this time or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only those that started before this time."""
 
     def __init__(
         self,
@@ -55,10 +75,16 @@ class ListIncidentsRequest(_message.Message):
         camera: _builtins.str = ...,
         open_only: _builtins.bool = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        rule_name: _builtins.str = ...,
+        zone: _builtins.str = ...,
+        severity: _builtins.str = ...,
+        mode: _builtins.str = ...,
+        review: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "open_only", b"open_only", "page_size", b"page_size", "page_token", b"page_token", "rule", b"rule", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "end_time", b"end_time", "mode", b"mode", "open_only", b"open_only", "page_size", b"page_size", "page_token", b"page_token", "review", b"review", "rule", b"rule", "rule_name", b"rule_name", "severity", b"severity", "start_time", b"start_time", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -191,19 +217,23 @@ class AcknowledgeRequest(_message.Message):
 
     INCIDENT_ID_FIELD_NUMBER: _builtins.int
     OPERATOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     incident_id: _builtins.str
     """Its ID."""
     operator: _builtins.str
     """Who does, in at most 200 characters."""
+    note: _builtins.str
+    """For the audit trail, in at most 2,000 characters."""
     def __init__(
         self,
         *,
         incident_id: _builtins.str = ...,
         operator: _builtins.str = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident_id", b"incident_id", "operator", b"operator"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident_id", b"incident_id", "note", b"note", "operator", b"operator"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -232,3 +262,454 @@ class AcknowledgeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AcknowledgeResponse: _TypeAlias = AcknowledgeResponse  # noqa: Y015
+
+@_typing.final
+class MarkFalseRequest(_message.Message):
+    """Says that an incident was no hazard."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCIDENT_ID_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    ACTUALLY_FIELD_NUMBER: _builtins.int
+    WITHDRAW_FIELD_NUMBER: _builtins.int
+    incident_id: _builtins.str
+    """Its ID."""
+    operator: _builtins.str
+    """Who does, in at most 200 characters."""
+    note: _builtins.str
+    """For the audit trail, in at most 2,000 characters."""
+    actually: _builtins.str
+    """For training: "nothing" if no such thing was there, or "helmet" if one was worn."""
+    withdraw: _builtins.bool
+    """Takes the mark back instead."""
+    def __init__(
+        self,
+        *,
+        incident_id: _builtins.str = ...,
+        operator: _builtins.str = ...,
+        note: _builtins.str = ...,
+        actually: _builtins.str | None = ...,
+        withdraw: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_actually", b"_actually", "actually", b"actually"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_actually", b"_actually", "actually", b"actually", "incident_id", b"incident_id", "note", b"note", "operator", b"operator", "withdraw", b"withdraw"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__actually: _TypeAlias = _typing.Literal["actually"]  # noqa: Y015
+    _WhichOneofArgType__actually: _TypeAlias = _typing.Literal["_actually", b"_actually"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__actually) -> _WhichOneofReturnType__actually | None: ...
+
+Global___MarkFalseRequest: _TypeAlias = MarkFalseRequest  # noqa: Y015
+
+@_typing.final
+class MarkFalseResponse(_message.Message):
+    """The outcome."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCIDENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def incident(self) -> _alert_pb2.Incident:
+        """The incident's current revision."""
+
+    def __init__(
+        self,
+        *,
+        incident: _alert_pb2.Incident | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident", b"incident"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkFalseResponse: _TypeAlias = MarkFalseResponse  # noqa: Y015
+
+@_typing.final
+class Mute(_message.Message):
+    """While it lasts, hazards that it covers are recorded in mode "muted", and notify nobody."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MUTE_ID_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    RULE_NAME_FIELD_NUMBER: _builtins.int
+    SPOT_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    mute_id: _builtins.str
+    """A UUID."""
+    camera: _builtins.str
+    """The camera's name."""
+    rule_name: _builtins.str
+    """The rule's name."""
+    operator: _builtins.str
+    """Who set it."""
+    note: _builtins.str
+    """Why."""
+    @_builtins.property
+    def spot(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Left, top, right and bottom as fractions of the picture; empty for the whole picture."""
+
+    @_builtins.property
+    def until(self) -> _timestamp_pb2.Timestamp:
+        """When it ends, by the wall clock."""
+
+    def __init__(
+        self,
+        *,
+        mute_id: _builtins.str = ...,
+        camera: _builtins.str = ...,
+        rule_name: _builtins.str = ...,
+        spot: _abc.Iterable[_builtins.float] | None = ...,
+        until: _timestamp_pb2.Timestamp | None = ...,
+        operator: _builtins.str = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["until", b"until"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "mute_id", b"mute_id", "note", b"note", "operator", b"operator", "rule_name", b"rule_name", "spot", b"spot", "until", b"until"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mute: _TypeAlias = Mute  # noqa: Y015
+
+@_typing.final
+class CreateMuteRequest(_message.Message):
+    """Mutes an incident's rule on its first camera, or else a rule and camera given by name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    DURATION_S_FIELD_NUMBER: _builtins.int
+    INCIDENT_ID_FIELD_NUMBER: _builtins.int
+    SPOT_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    RULE_NAME_FIELD_NUMBER: _builtins.int
+    operator: _builtins.str
+    """Who does, in at most 200 characters."""
+    note: _builtins.str
+    """Why, in at most 2,000 characters."""
+    duration_s: _builtins.float
+    """For how long, up to 366 days."""
+    incident_id: _builtins.str
+    """The incident's ID."""
+    spot: _builtins.bool
+    """Only where that incident's box was."""
+    camera: _builtins.str
+    """Without an incident: the camera's name."""
+    rule_name: _builtins.str
+    """Without an incident: the rule's name."""
+    def __init__(
+        self,
+        *,
+        operator: _builtins.str = ...,
+        note: _builtins.str = ...,
+        duration_s: _builtins.float = ...,
+        incident_id: _builtins.str = ...,
+        spot: _builtins.bool = ...,
+        camera: _builtins.str = ...,
+        rule_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "duration_s", b"duration_s", "incident_id", b"incident_id", "note", b"note", "operator", b"operator", "rule_name", b"rule_name", "spot", b"spot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateMuteRequest: _TypeAlias = CreateMuteRequest  # noqa: Y015
+
+@_typing.final
+class CreateMuteResponse(_message.Message):
+    """The outcome."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MUTE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mute(self) -> Global___Mute:
+        """The new mute."""
+
+    def __init__(
+        self,
+        *,
+        mute: Global___Mute | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mute", b"mute"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mute", b"mute"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateMuteResponse: _TypeAlias = CreateMuteResponse  # noqa: Y015
+
+@_typing.final
+class EndMuteRequest(_message.Message):
+    """Ends a mute now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MUTE_ID_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    mute_id: _builtins.str
+    """Its ID."""
+    operator: _builtins.str
+    """Who does, in at most 200 characters."""
+    note: _builtins.str
+    """Why, in at most 2,000 characters."""
+    def __init__(
+        self,
+        *,
+        mute_id: _builtins.str = ...,
+        operator: _builtins.str = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mute_id", b"mute_id", "note", b"note", "operator", b"operator"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EndMuteRequest: _TypeAlias = EndMuteRequest  # noqa: Y015
+
+@_typing.final
+class EndMuteResponse(_message.Message):
+    """The outcome."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MUTE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mute(self) -> Global___Mute:
+        """The mute, with the time at which it ended."""
+
+    def __init__(
+        self,
+        *,
+        mute: Global___Mute | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mute", b"mute"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mute", b"mute"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EndMuteResponse: _TypeAlias = EndMuteResponse  # noqa: Y015
+
+@_typing.final
+class ListMutesRequest(_message.Message):
+    """Asks for the mutes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListMutesRequest: _TypeAlias = ListMutesRequest  # noqa: Y015
+
+@_typing.final
+class ListMutesResponse(_message.Message):
+    """The mutes in force."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MUTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mutes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mute]:
+        """The first to end first."""
+
+    def __init__(
+        self,
+        *,
+        mutes: _abc.Iterable[Global___Mute] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mutes", b"mutes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListMutesResponse: _TypeAlias = ListMutesResponse  # noqa: Y015
+
+@_typing.final
+class AuditEntry(_message.Message):
+    """One thing that an operator did."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    OPERATOR_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    operator: _builtins.str
+    """Who."""
+    action: _builtins.str
+    """"acknowledge", "mark_false", "withdraw_false", "mute" or "unmute"."""
+    subject: _builtins.str
+    """The incident's or the mute's ID."""
+    detail: _builtins.str
+    """What was found or muted."""
+    note: _builtins.str
+    """The operator's own words."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When, by the wall clock."""
+
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        operator: _builtins.str = ...,
+        action: _builtins.str = ...,
+        subject: _builtins.str = ...,
+        detail: _builtins.str = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "detail", b"detail", "note", b"note", "operator", b"operator", "subject", b"subject", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AuditEntry: _TypeAlias = AuditEntry  # noqa: Y015
+
+@_typing.final
+class ListAuditRequest(_message.Message):
+    """Asks for the audit trail."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    subject: _builtins.str
+    """Only about this incident or mute."""
+    limit: _builtins.int
+    """50 by default, at most 10,000."""
+    def __init__(
+        self,
+        *,
+        subject: _builtins.str = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAuditRequest: _TypeAlias = ListAuditRequest  # noqa: Y015
+
+@_typing.final
+class ListAuditResponse(_message.Message):
+    """The end of the audit trail."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___AuditEntry]:
+        """The latest first."""
+
+    def __init__(
+        self,
+        *,
+        entries: _abc.Iterable[Global___AuditEntry] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAuditResponse: _TypeAlias = ListAuditResponse  # noqa: Y015
+
+@_typing.final
+class Still(_message.Message):
+    """A snapshot with nothing drawn on it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    JPEG_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """The camera that it came from."""
+    jpeg: _builtins.bytes
+    """The picture."""
+    @_builtins.property
+    def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What fired the rule: left, top, right and bottom as fractions of the picture, or empty."""
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        jpeg: _builtins.bytes = ...,
+        box: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera", b"camera", "jpeg", b"jpeg"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Still: _TypeAlias = Still  # noqa: Y015
+
+@_typing.final
+class ListStillsRequest(_message.Message):
+    """Asks for an incident's stills."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCIDENT_ID_FIELD_NUMBER: _builtins.int
+    incident_id: _builtins.str
+    """Its ID."""
+    def __init__(
+        self,
+        *,
+        incident_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incident_id", b"incident_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStillsRequest: _TypeAlias = ListStillsRequest  # noqa: Y015
+
+@_typing.final
+class ListStillsResponse(_message.Message):
+    """The stills that are still kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STILLS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def stills(self) -> _containers.RepeatedCompositeFieldContainer[Global___Still]:
+        """The first camera's first."""
+
+    def __init__(
+        self,
+        *,
+        stills: _abc.Iterable[Global___Still] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["stills", b"stills"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStillsResponse: _TypeAlias = ListStillsResponse  # noqa: Y015

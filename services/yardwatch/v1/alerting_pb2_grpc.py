@@ -55,6 +55,36 @@ class AlertingServiceStub:
                 request_serializer=yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeRequest.SerializeToString,
                 response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeResponse.FromString,
                 _registered_method=True)
+        self.MarkFalse = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/MarkFalse',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.MarkFalseRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.MarkFalseResponse.FromString,
+                _registered_method=True)
+        self.CreateMute = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/CreateMute',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.CreateMuteRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.CreateMuteResponse.FromString,
+                _registered_method=True)
+        self.EndMute = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/EndMute',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.EndMuteRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.EndMuteResponse.FromString,
+                _registered_method=True)
+        self.ListMutes = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/ListMutes',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.FromString,
+                _registered_method=True)
+        self.ListAudit = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/ListAudit',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditResponse.FromString,
+                _registered_method=True)
+        self.ListStills = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/ListStills',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListStillsRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListStillsResponse.FromString,
+                _registered_method=True)
 
 
 class AlertingServiceServicer:
@@ -89,6 +119,48 @@ class AlertingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MarkFalse(self, request, context):
+        """Records that an incident was no hazard, and announces it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateMute(self, request, context):
+        """Mutes hazards that begin from now on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndMute(self, request, context):
+        """Ends a mute early. A hazard that outlasts its mute opens a real incident.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMutes(self, request, context):
+        """The mutes in force.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAudit(self, request, context):
+        """Who acknowledged, marked and muted what.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStills(self, request, context):
+        """An incident's snapshots with nothing drawn on them, for training.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AlertingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +183,36 @@ def add_AlertingServiceServicer_to_server(servicer, server):
                     servicer.Acknowledge,
                     request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeRequest.FromString,
                     response_serializer=yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeResponse.SerializeToString,
+            ),
+            'MarkFalse': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkFalse,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.MarkFalseRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.MarkFalseResponse.SerializeToString,
+            ),
+            'CreateMute': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateMute,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.CreateMuteRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.CreateMuteResponse.SerializeToString,
+            ),
+            'EndMute': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndMute,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.EndMuteRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.EndMuteResponse.SerializeToString,
+            ),
+            'ListMutes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMutes,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.SerializeToString,
+            ),
+            'ListAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudit,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditResponse.SerializeToString,
+            ),
+            'ListStills': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStills,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListStillsRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListStillsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +324,168 @@ class AlertingService:
             '/yardwatch.v1.AlertingService/Acknowledge',
             yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeRequest.SerializeToString,
             yardwatch_dot_v1_dot_alerting__pb2.AcknowledgeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkFalse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/MarkFalse',
+            yardwatch_dot_v1_dot_alerting__pb2.MarkFalseRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.MarkFalseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateMute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/CreateMute',
+            yardwatch_dot_v1_dot_alerting__pb2.CreateMuteRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.CreateMuteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EndMute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/EndMute',
+            yardwatch_dot_v1_dot_alerting__pb2.EndMuteRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.EndMuteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMutes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/ListMutes',
+            yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/ListAudit',
+            yardwatch_dot_v1_dot_alerting__pb2.ListAuditRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.ListAuditResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStills(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/ListStills',
+            yardwatch_dot_v1_dot_alerting__pb2.ListStillsRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.ListStillsResponse.FromString,
             options,
             channel_credentials,
             insecure,

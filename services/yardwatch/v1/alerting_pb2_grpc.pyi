@@ -41,6 +41,18 @@ class AlertingServiceStub:
     """Each alert from now on. To miss none while disconnected, read the topic instead."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.AcknowledgeRequest, _alerting_pb2.AcknowledgeResponse]
     """Records who has taken an incident on, and announces it. The first to do so stands."""
+    MarkFalse: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.MarkFalseRequest, _alerting_pb2.MarkFalseResponse]
+    """Records that an incident was no hazard, and announces it."""
+    CreateMute: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.CreateMuteRequest, _alerting_pb2.CreateMuteResponse]
+    """Mutes hazards that begin from now on."""
+    EndMute: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.EndMuteRequest, _alerting_pb2.EndMuteResponse]
+    """Ends a mute early. A hazard that outlasts its mute opens a real incident."""
+    ListMutes: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListMutesRequest, _alerting_pb2.ListMutesResponse]
+    """The mutes in force."""
+    ListAudit: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]
+    """Who acknowledged, marked and muted what."""
+    ListStills: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]
+    """An incident's snapshots with nothing drawn on them, for training."""
 
 @_typing.type_check_only
 class AlertingServiceAsyncStub(AlertingServiceStub):
@@ -55,6 +67,18 @@ class AlertingServiceAsyncStub(AlertingServiceStub):
     """Each alert from now on. To miss none while disconnected, read the topic instead."""
     Acknowledge: _aio.UnaryUnaryMultiCallable[_alerting_pb2.AcknowledgeRequest, _alerting_pb2.AcknowledgeResponse]  # type: ignore[assignment]
     """Records who has taken an incident on, and announces it. The first to do so stands."""
+    MarkFalse: _aio.UnaryUnaryMultiCallable[_alerting_pb2.MarkFalseRequest, _alerting_pb2.MarkFalseResponse]  # type: ignore[assignment]
+    """Records that an incident was no hazard, and announces it."""
+    CreateMute: _aio.UnaryUnaryMultiCallable[_alerting_pb2.CreateMuteRequest, _alerting_pb2.CreateMuteResponse]  # type: ignore[assignment]
+    """Mutes hazards that begin from now on."""
+    EndMute: _aio.UnaryUnaryMultiCallable[_alerting_pb2.EndMuteRequest, _alerting_pb2.EndMuteResponse]  # type: ignore[assignment]
+    """Ends a mute early. A hazard that outlasts its mute opens a real incident."""
+    ListMutes: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListMutesRequest, _alerting_pb2.ListMutesResponse]  # type: ignore[assignment]
+    """The mutes in force."""
+    ListAudit: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]  # type: ignore[assignment]
+    """Who acknowledged, marked and muted what."""
+    ListStills: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]  # type: ignore[assignment]
+    """An incident's snapshots with nothing drawn on them, for training."""
 
 class AlertingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Events to stored incidents and published alerts. Any replica answers for the whole site."""
@@ -90,5 +114,53 @@ class AlertingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_alerting_pb2.AcknowledgeResponse, _abc.Awaitable[_alerting_pb2.AcknowledgeResponse]]:
         """Records who has taken an incident on, and announces it. The first to do so stands."""
+
+    @_abc_1.abstractmethod
+    def MarkFalse(
+        self,
+        request: _alerting_pb2.MarkFalseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.MarkFalseResponse, _abc.Awaitable[_alerting_pb2.MarkFalseResponse]]:
+        """Records that an incident was no hazard, and announces it."""
+
+    @_abc_1.abstractmethod
+    def CreateMute(
+        self,
+        request: _alerting_pb2.CreateMuteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.CreateMuteResponse, _abc.Awaitable[_alerting_pb2.CreateMuteResponse]]:
+        """Mutes hazards that begin from now on."""
+
+    @_abc_1.abstractmethod
+    def EndMute(
+        self,
+        request: _alerting_pb2.EndMuteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.EndMuteResponse, _abc.Awaitable[_alerting_pb2.EndMuteResponse]]:
+        """Ends a mute early. A hazard that outlasts its mute opens a real incident."""
+
+    @_abc_1.abstractmethod
+    def ListMutes(
+        self,
+        request: _alerting_pb2.ListMutesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.ListMutesResponse, _abc.Awaitable[_alerting_pb2.ListMutesResponse]]:
+        """The mutes in force."""
+
+    @_abc_1.abstractmethod
+    def ListAudit(
+        self,
+        request: _alerting_pb2.ListAuditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.ListAuditResponse, _abc.Awaitable[_alerting_pb2.ListAuditResponse]]:
+        """Who acknowledged, marked and muted what."""
+
+    @_abc_1.abstractmethod
+    def ListStills(
+        self,
+        request: _alerting_pb2.ListStillsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.ListStillsResponse, _abc.Awaitable[_alerting_pb2.ListStillsResponse]]:
+        """An incident's snapshots with nothing drawn on them, for training."""
 
 def add_AlertingServiceServicer_to_server(servicer: AlertingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

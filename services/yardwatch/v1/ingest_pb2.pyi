@@ -294,3 +294,144 @@ class PushFramesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PushFramesResponse: _TypeAlias = PushFramesResponse  # noqa: Y015
+
+@_typing.final
+class GetClipRequest(_message.Message):
+    """Asks for some of a camera's latest video."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    TIME_S_FIELD_NUMBER: _builtins.int
+    BEFORE_S_FIELD_NUMBER: _builtins.int
+    AFTER_S_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """The camera's name."""
+    time_s: _builtins.float
+    """The capture time of a moment that the clip must show."""
+    before_s: _builtins.float
+    """How long before it to begin, up to 60 s; by default as for evidence."""
+    after_s: _builtins.float
+    """How long after it to end, likewise."""
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        time_s: _builtins.float = ...,
+        before_s: _builtins.float | None = ...,
+        after_s: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after_s", b"_after_s", "_before_s", b"_before_s", "after_s", b"after_s", "before_s", b"before_s"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after_s", b"_after_s", "_before_s", b"_before_s", "after_s", b"after_s", "before_s", b"before_s", "camera", b"camera", "time_s", b"time_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__after_s: _TypeAlias = _typing.Literal["after_s"]  # noqa: Y015
+    _WhichOneofArgType__after_s: _TypeAlias = _typing.Literal["_after_s", b"_after_s"]  # noqa: Y015
+    _WhichOneofReturnType__before_s: _TypeAlias = _typing.Literal["before_s"]  # noqa: Y015
+    _WhichOneofArgType__before_s: _TypeAlias = _typing.Literal["_before_s", b"_before_s"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after_s) -> _WhichOneofReturnType__after_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__before_s) -> _WhichOneofReturnType__before_s | None: ...
+
+Global___GetClipRequest: _TypeAlias = GetClipRequest  # noqa: Y015
+
+@_typing.final
+class GetClipResponse(_message.Message):
+    """One piece of a clip."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """Joined in order, the pieces are an MP4 of H.264."""
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetClipResponse: _TypeAlias = GetClipResponse  # noqa: Y015
+
+@_typing.final
+class FootageRequest(_message.Message):
+    """The value on `yardwatch.leases`, keyed by camera: a request to the replica that reads it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVELOPE_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    START_S_FIELD_NUMBER: _builtins.int
+    MOMENT_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Repeated in the answer."""
+    start_s: _builtins.float
+    """The capture time at which the clip begins."""
+    moment_s: _builtins.float
+    """That of a moment which it must show."""
+    end_s: _builtins.float
+    """That at which it ends. If all three are one, the answer is that picture, as a JPEG."""
+    @_builtins.property
+    def envelope(self) -> _common_pb2.Envelope:
+        """Only its camera is set."""
+
+    def __init__(
+        self,
+        *,
+        envelope: _common_pb2.Envelope | None = ...,
+        id: _builtins.str = ...,
+        start_s: _builtins.float = ...,
+        moment_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "envelope", b"envelope", "id", b"id", "moment_s", b"moment_s", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FootageRequest: _TypeAlias = FootageRequest  # noqa: Y015
+
+@_typing.final
+class FootagePart(_message.Message):
+    """The value on `yardwatch.footage`, keyed by camera: one piece of an answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    EARLY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The request's."""
+    data: _builtins.bytes
+    """The piece."""
+    at: _builtins.int
+    """Where in the answer it begins."""
+    size: _builtins.int
+    """The whole answer's size; 0 if the spool does not hold the moment."""
+    early: _builtins.bool
+    """The video has yet to come, or the replica is busy: ask again."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        at: _builtins.int = ...,
+        size: _builtins.int = ...,
+        early: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "data", b"data", "early", b"early", "id", b"id", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FootagePart: _TypeAlias = FootagePart  # noqa: Y015

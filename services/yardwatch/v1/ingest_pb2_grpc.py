@@ -45,6 +45,11 @@ class IngestServiceStub:
                 request_serializer=yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotRequest.SerializeToString,
                 response_deserializer=yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotResponse.FromString,
                 _registered_method=True)
+        self.GetClip = channel.unary_stream(
+                '/yardwatch.v1.IngestService/GetClip',
+                request_serializer=yardwatch_dot_v1_dot_ingest__pb2.GetClipRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_ingest__pb2.GetClipResponse.FromString,
+                _registered_method=True)
         self.PushFrames = channel.stream_unary(
                 '/yardwatch.v1.IngestService/PushFrames',
                 request_serializer=yardwatch_dot_v1_dot_ingest__pb2.PushFramesRequest.SerializeToString,
@@ -70,6 +75,14 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetClip(self, request, context):
+        """Spooled video, masked and blurred as evidence is. NOT_FOUND if the moment is no longer
+        spooled; UNAVAILABLE if the clip's end has yet to come.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def PushFrames(self, request_iterator, context):
         """Feeds a camera whose `source` is `push://`. Pictures are timed on arrival.
         """
@@ -89,6 +102,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.GetSnapshot,
                     request_deserializer=yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotRequest.FromString,
                     response_serializer=yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotResponse.SerializeToString,
+            ),
+            'GetClip': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetClip,
+                    request_deserializer=yardwatch_dot_v1_dot_ingest__pb2.GetClipRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_ingest__pb2.GetClipResponse.SerializeToString,
             ),
             'PushFrames': grpc.stream_unary_rpc_method_handler(
                     servicer.PushFrames,
@@ -151,6 +169,33 @@ class IngestService:
             '/yardwatch.v1.IngestService/GetSnapshot',
             yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotRequest.SerializeToString,
             yardwatch_dot_v1_dot_ingest__pb2.GetSnapshotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/yardwatch.v1.IngestService/GetClip',
+            yardwatch_dot_v1_dot_ingest__pb2.GetClipRequest.SerializeToString,
+            yardwatch_dot_v1_dot_ingest__pb2.GetClipResponse.FromString,
             options,
             channel_credentials,
             insecure,

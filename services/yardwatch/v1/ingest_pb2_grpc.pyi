@@ -37,6 +37,10 @@ class IngestServiceStub:
     """Every camera of the site, as its replica reported it a few seconds ago."""
     GetSnapshot: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.GetSnapshotRequest, _ingest_pb2.GetSnapshotResponse]
     """The camera's next analysed picture; UNAVAILABLE if none comes within 5 s."""
+    GetClip: _grpc.UnaryStreamMultiCallable[_ingest_pb2.GetClipRequest, _ingest_pb2.GetClipResponse]
+    """Spooled video, masked and blurred as evidence is. NOT_FOUND if the moment is no longer
+    spooled; UNAVAILABLE if the clip's end has yet to come.
+    """
     PushFrames: _grpc.StreamUnaryMultiCallable[_ingest_pb2.PushFramesRequest, _ingest_pb2.PushFramesResponse]
     """Feeds a camera whose `source` is `push://`. Pictures are timed on arrival."""
 
@@ -49,6 +53,10 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Every camera of the site, as its replica reported it a few seconds ago."""
     GetSnapshot: _aio.UnaryUnaryMultiCallable[_ingest_pb2.GetSnapshotRequest, _ingest_pb2.GetSnapshotResponse]  # type: ignore[assignment]
     """The camera's next analysed picture; UNAVAILABLE if none comes within 5 s."""
+    GetClip: _aio.UnaryStreamMultiCallable[_ingest_pb2.GetClipRequest, _ingest_pb2.GetClipResponse]  # type: ignore[assignment]
+    """Spooled video, masked and blurred as evidence is. NOT_FOUND if the moment is no longer
+    spooled; UNAVAILABLE if the clip's end has yet to come.
+    """
     PushFrames: _aio.StreamUnaryMultiCallable[_ingest_pb2.PushFramesRequest, _ingest_pb2.PushFramesResponse]  # type: ignore[assignment]
     """Feeds a camera whose `source` is `push://`. Pictures are timed on arrival."""
 
@@ -70,6 +78,16 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ingest_pb2.GetSnapshotResponse, _abc.Awaitable[_ingest_pb2.GetSnapshotResponse]]:
         """The camera's next analysed picture; UNAVAILABLE if none comes within 5 s."""
+
+    @_abc_1.abstractmethod
+    def GetClip(
+        self,
+        request: _ingest_pb2.GetClipRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ingest_pb2.GetClipResponse], _abc.AsyncIterator[_ingest_pb2.GetClipResponse]]:
+        """Spooled video, masked and blurred as evidence is. NOT_FOUND if the moment is no longer
+        spooled; UNAVAILABLE if the clip's end has yet to come.
+        """
 
     @_abc_1.abstractmethod
     def PushFrames(

@@ -1,0 +1,103 @@
+"""A run's evidence, stored beside the analysis and announced after its alert."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+import structlog
+
+from yardwatch.alerting.files import Archive, Folder, attach, file_name
+from yardwatch.alerting.recorder import Recorder
+from yardwatch.alerting.snapshots import keep_snapshot
+from yardwatch.core.messages import Event, Frame
+from yardwatch.core.site import Site
+from yardwatch.runtime.lane import Lane
+
+# Takes the video around a camera's moment at once, and gives the slow making of its MP4.
+Cutter = Callable[[str, float], Callable[[], bytes | None]]
+_FRAMES_QUEUED, _CLIPS_QUEUED = 32, 64
+_SWEEP_EVERY_S = 60
+log = structlog.get_logger()
+
+
+@contextlib.contextmanager
+def _only_logged(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        log.warning(what, cause=str(error))
+
+
+class Collector:
+    """Recordings wait for it when it falls behind. With a live camera, it leaves evidence out."""
+
+    def __init__(self, site: Site, out: Path, recorder: Recorder, cut: Cutter) -> None:
+        self._site, self._recorder, self._cut = site, recorder, cut
+        self._archive = Archive(recorder.database, Folder(out / "evidence"))
+        self._snapshots = Lane("snapshots", _FRAMES_QUEUED)
+        self._clips = Lane("clips", _CLIPS_QUEUED)
+        self._live = any(camera.live for camera in site.cameras.values())
+        self._open: set[str] = set()
+        self._filming: dict[str, list[tuple[float, Event, Future[set[str]]]]] = {}  # By camera.
+        self._swept_at = time.monotonic()
+
+    def add(self, events: list[Event], frame: Frame | None, stored: Future[set[str]]) -> None:
+        """With the frame that led to these events, and what `Recorder.tell` gave for them."""
+        new = [e for e in events if e.key not in self._open and e.stamp]
+        self._open.update(event.key for event in events)
+        self._open.difference_update(event.key for event in events if event.ending)
+        if frame and (new := list({event.key: event for event in new}.values())):
+            self._start(self._snapshots, self._take_snapshots, new, frame, stored)
+            if self._site.evidence.clips:
+                filming = self._filming.setdefault(frame.stamp.camera, [])
+                filming += [(frame.stamp.time_s, event, stored) for event in new]
+
+    def advance(self, camera: str, time_s: float) -> None:
+        """Cut the clips that are over by then."""
+        filming = self._filming.get(camera)
+        while filming and filming[0][0] + self._site.evidence.after_s <= time_s:
+            moment_s, event, stored = filming.pop(0)
+            self._start(self._clips, self._keep_clip, event, self._cut(camera, moment_s), stored)
+
+    def tick(self) -> None:
+        if time.monotonic() - self._swept_at > _SWEEP_EVERY_S and not self._clips.full:
+            self._swept_at = time.monotonic()
+            self._clips.submit(self._sweep)
+
+    def close(self) -> None:
+        with contextlib.closing(self._clips):
+            self._snapshots.close()
+
+    def _start(self, lane: Lane, job: Callable[..., None], *arguments: object) -> None:
+        if self._live and lane.full:
+            log.warning("evidence left out", cause="it comes faster than it can be stored")
+        else:
+            lane.submit(job, *arguments)
+
+    def _take_snapshots(self, events: list[Event], frame: Frame, stored: Future[set[str]]) -> None:
+        stored.result()
+        rgb = frame.pixels(frame.stamp.size_wh)
+        for event in events:
+            with _only_logged("snapshot not saved"):
+                self._attach(event, keep_snapshot(self._archive, self._site, event, rgb.copy()))
+
+    def _keep_clip(
+        self, event: Event, make: Callable[[], bytes | None], stored: Future[set[str]]
+    ) -> None:
+        if event.key in stored.result():
+            return
+        with _only_logged("clip not saved"):
+            if (mp4 := make()) is None:
+                raise OSError(f"the spool of camera {event.camera} does not hold its moment")
+            name = file_name(self._site.site, event, "clip")
+            self._archive.put(name, mp4, self._site.evidence)
+            self._attach(event, name)
+
+    def _attach(self, event: Event, name: str) -> None:
+        self._recorder.write(lambda connection: attach(connection, event, f"evidence/{name}"))
+
+    def _sweep(self) -> None:
+        with _only_logged("old evidence not deleted"):
+            self._archive.sweep(self._site.evidence, time.time())

@@ -1,0 +1,110 @@
+"""Alerting within `yardwatch run`: the service's ledger, on SQLite in the results folder."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TypeVar
+
+import sqlalchemy as sa
+import structlog
+
+from yardwatch.alerting import mutes
+from yardwatch.alerting.courier import Courier
+from yardwatch.alerting.database import Database
+from yardwatch.alerting.journal import append_alerts
+from yardwatch.alerting.ledger import Ledger, end_mutes
+from yardwatch.alerting.senders import Sender
+from yardwatch.core.alerts import Alert
+from yardwatch.core.messages import Event, Recognition
+from yardwatch.core.site import Site
+from yardwatch.runtime.failures import Outage
+from yardwatch.runtime.files import replacing
+from yardwatch.runtime.lane import Lane
+from yardwatch.serving.settings import Settings
+
+T = TypeVar("T")
+_QUEUED = 1000
+_PATIENCE_S, _LAST_TRY_S = 30, 3
+log = structlog.get_logger()
+
+
+class Recorder:
+    """Its transactions run in a thread of their own, so no frame waits for the disk."""
+
+    def __init__(
+        self,
+        site: Site,
+        out: Path,
+        announce: Callable[[Alert], None],
+        senders: Mapping[str, Sender],
+    ) -> None:
+        self._site, self._out, self._announce = site, out, announce
+        self._areas = {name: site.camera(name).area for name in site.cameras}
+        self.database, self._lane = Database(Settings(data=out)), Lane("ledger", _QUEUED)
+        self._lane.submit(self._begin)
+        self._courier = Courier(self.database, site.notify, senders) if senders else None
+
+    def tell(self, camera: str, events: list[Event]) -> Future[set[str]]:
+        """It comes to give the keys of those that are muted, once all are stored."""
+
+        def work(connection: sa.Connection) -> set[str]:
+            with Ledger(connection, self._site.site, [camera], events) as ledger:
+                for event in events:
+                    ledger.tell(event, self._areas[camera])
+                return {event.key for event in events if ledger.is_muted(event)}
+
+        return self._lane.submit(self.write, work)
+
+    def recognise(self, camera: str, found: list[Recognition]) -> None:
+        def work(connection: sa.Connection) -> None:
+            with Ledger(connection, self._site.site, [camera], []) as ledger:
+                ledger.recognise(found, self._areas[camera], None)
+
+        self._lane.submit(self.write, work)
+
+    def tick(self) -> None:
+        """Call it about once a second. It also raises what an earlier transaction failed with."""
+
+        def chores() -> None:
+            if areas := self.database.read(lambda c: mutes.outlived(c, time.time())):
+                self.write(lambda connection: end_mutes(connection, self._site.site, areas))
+
+        self._lane.submit(chores)
+        if self._courier:
+            self._courier.check()
+
+    def write(self, work: Callable[[sa.Connection], T]) -> T:
+        """Commit and publish, from any thread. A short outage is waited out."""
+
+        def published(connection: sa.Connection) -> tuple[T, list[str]]:
+            return work(connection), append_alerts(connection, self._out)
+
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            try:
+                result, bodies = self.database.write(published)
+                break
+            except Outage as outage:
+                if time.monotonic() > deadline:
+                    raise
+                log.warning("waiting for a dependency", cause=str(outage))
+                time.sleep(1)
+        for body in bodies:
+            self._announce(Alert.model_validate_json(body))
+        return result
+
+    def close(self) -> None:
+        try:
+            self._lane.close()
+            for name, count in self._courier.drain(_LAST_TRY_S).items() if self._courier else ():
+                what = "alerts not delivered; `yardwatch alerts deliver` sends them later"
+                log.warning(what, receiver=name, count=count)
+        finally:
+            self.database.close()
+
+    def _begin(self) -> None:
+        self.write(lambda _: None)
+        with replacing(self._out / "cameras.json") as draft:
+            draft.write_text(json.dumps(mutes.rule_names(self._site)), encoding="ascii")

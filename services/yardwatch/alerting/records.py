@@ -1,0 +1,61 @@
+"""Writing an incident's revisions."""
+
+from urllib.parse import unquote
+
+import sqlalchemy as sa
+
+from yardwatch.alerting.stage import revise
+from yardwatch.alerting.tables import alerts, incidents, listings
+from yardwatch.core.alerts import Alert, Incident, milliseconds
+
+
+def store(
+    connection: sa.Connection, alert: Alert, area: str = "", trace: str | None = None
+) -> None:
+    """Write an incident's new revision, and its alert for publishing. A new one needs its area."""
+    incident, started_ms = alert.data, milliseconds(alert.data.started_at)
+    row = {"incident_id": alert.subject, "revision": incident.revision, "traceparent": trace}
+    values = {"open": incident.ended_at is None, "data": incident.model_dump_json()}
+    if incident.revision == 1:
+        first = {"area": area, "rule": incident.rule, "started_s": incident.started_at.timestamp()}
+        connection.execute(incidents.insert(), {"id": alert.subject, **first, **values})
+    else:
+        own = incidents.c.id == alert.subject
+        before = connection.execute(sa.select(incidents.c.data).where(own)).scalar_one()
+        connection.execute(incidents.update().where(own), values)
+        listed = listings.delete().where(
+            listings.c.camera.in_(["", *Incident.model_validate_json(before).cameras]),
+            listings.c.started_ms == started_ms,
+            listings.c.incident_id == alert.subject,
+        )
+        connection.execute(listed)
+    connection.execute(
+        alerts.insert(),
+        {**row, "body": alert.model_dump_json(), "published": False, "unrouted": True},
+    )
+    connection.execute(listings.insert(), listings_of(incident))
+
+
+def listings_of(incident: Incident) -> list[dict[str, object]]:
+    facts = incident.model_dump(include={"incident_id", "mode", "severity", "rule"}) | {
+        "started_ms": milliseconds(incident.started_at),
+        "open": incident.ended_at is None,
+        "review": incident.review,
+        "rule_name": incident.rule_name.replace("\0", ""),  # PostgreSQL cannot hold one.
+        "zone": (incident.zone or "").replace("\0", ""),
+    }
+    return [{"camera": camera, **facts} for camera in ("", *incident.cameras)]
+
+
+def site_of(connection: sa.Connection, incident: Incident) -> str:
+    first = alerts.c.incident_id == incident.incident_id, alerts.c.revision == 1
+    opened = connection.execute(sa.select(alerts.c.body).where(*first)).scalar_one()
+    return unquote(Alert.model_validate_json(opened).source.rpartition("/")[2])
+
+
+def amend(
+    connection: sa.Connection, incident: Incident, time_s: float, **changes: object
+) -> Incident:
+    """Store and announce a change that does not come from the cameras."""
+    store(connection, alert := revise(site_of(connection, incident), incident, time_s, **changes))
+    return alert.data

@@ -1,0 +1,93 @@
+"""What operators ask of the stored incidents, and what they do to them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from yardwatch.core.alerts import Finding, Instant
+from yardwatch.core.strict import mistake
+
+Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of a picture.
+Text = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00]*$")]
+_LONGEST_MUTE_S = 366 * 86400
+
+
+class Filter(BaseModel):
+    """Which incidents to list. What is left out lets all pass."""
+
+    rule: str = ""
+    rule_name: str = ""
+    camera: str = ""
+    zone: str = ""
+    severity: Literal["", "low", "medium", "high", "critical"] = ""
+    mode: Literal["", "alert", "trial", "muted"] = ""
+    review: Literal["", "new", "acknowledged", "false"] = ""
+    open_only: bool = False
+    start_time: Instant | None = None  # Those that started then or later.
+    end_time: Instant | None = None  # Those that started before.
+
+
+class Action(BaseModel):
+    """Who does something, and why. It goes into the audit trail."""
+
+    model_config = ConfigDict(str_strip_whitespace=True, allow_inf_nan=False)
+
+    operator: Text = Field(min_length=1, max_length=200)
+    note: Text = ""
+
+
+class Verdict(Action):
+    actually: Finding | None = None
+    withdraw: bool = False
+
+
+class MuteOrder(Action):
+    """Of an incident's rule on its first camera, or of a rule and camera given by name."""
+
+    duration_s: float = Field(gt=0, le=_LONGEST_MUTE_S)
+    incident_id: str = ""
+    spot: bool = False  # Only where that incident's box was.
+    camera: str = ""
+    rule_name: str = ""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if not bool(self.camera) == bool(self.rule_name) != bool(self.incident_id):
+            raise mistake("give either an incident, or a camera and a rule")
+        if self.spot and not self.incident_id:
+            raise mistake("a spot is given by an incident that was raised on it")
+        return self
+
+
+class Mute(BaseModel):
+    mute_id: str
+    camera: str
+    rule_name: str
+    spot: Box | None = None
+    until: Instant
+    operator: str
+    note: str = ""
+
+    @property
+    def summary(self) -> str:
+        where = f"one spot of {self.camera}" if self.spot else self.camera
+        return f"{self.rule_name} on {where} until {self.until.astimezone():%F %T %Z}"
+
+
+class AuditEntry(BaseModel):
+    time: Instant
+    operator: str
+    action: Literal["acknowledge", "mark_false", "withdraw_false", "mute", "unmute"]
+    subject: str  # The incident's or the mute's ID.
+    detail: str = ""
+    note: str = ""
+
+
+class Still(BaseModel):
+    """A snapshot with nothing drawn on it, and the box that fired the rule."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    camera: str
+    jpeg: bytes
+    box: Box | None = None

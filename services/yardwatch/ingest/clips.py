@@ -1,0 +1,150 @@
+"""H.264 clips that play in a browser, and single pictures, from a cut of the spool."""
+
+import contextlib
+import itertools
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from yardwatch.core.arrays import Image
+from yardwatch.core.site import Site, Zone
+from yardwatch.ingest.decoder import Picture
+from yardwatch.ingest.reel import Coded, Reel, Waiting
+from yardwatch.ingest.spool import Cut
+from yardwatch.models.blur import blurred, find_heads
+from yardwatch.runtime.masks import covered, masks_of
+
+Size = tuple[int, int]
+_TIME_BASE = Fraction(1, 90_000)
+_MAX_SIDE_PX, _MAX_FPS = 1280, 15
+_LONGEST_LEAD_S = 10  # A copy begins at a keyframe, which may lie this long before its start.
+_MAX_REORDERED = 16
+_SECONDS_KEPT = 256
+_X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26"}
+
+
+def _time_s(packet: Coded) -> float:
+    return math.inf if packet.time_s is None else packet.time_s
+
+
+def _pictures(cut: Cut, from_s: float) -> Iterator[tuple[float, Picture]]:
+    """Decode again, in rising time, what can be decoded of the cut from then on."""
+    keys = (i for i, p in enumerate(cut.packets) if p.is_key and _time_s(p) <= from_s)
+    codec, waiting = cut.reel.decoder(), Waiting()
+    for coded in [*cut.packets[max(keys, default=0) :], None]:
+        packet = av.Packet(coded.data) if coded else None
+        if coded and packet is not None:
+            packet.pts, packet.is_keyframe = coded.pts, coded.is_key
+            waiting.add(coded)
+        with contextlib.suppress(av.FFmpegError):
+            for frame in codec.decode(packet):
+                if (own := waiting.claim(frame)) and from_s <= (time_s := _time_s(own)) < math.inf:
+                    from_s = time_s
+                    yield time_s, Picture(frame, cut.reel.quarter_turns, 0, None)
+
+
+def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
+    """The very picture at the cut's start, at the source's size."""
+    time_s, picture = next(_pictures(cut, cut.start_s), (None, None))
+    return (
+        covered(picture.rgb(picture.size_wh), masks) if picture and time_s == cut.start_s else None
+    )
+
+
+def _copyable(cut: Cut) -> list[Coded]:
+    """The packets to copy; none if the video has to be encoded anew."""
+    key_s = _time_s(cut.packets[0])
+    if not cut.reel.template or key_s < cut.start_s - _LONGEST_LEAD_S:
+        return []
+    # Pictures that show before their keyframe may need the group before it.
+    packets = [packet for packet in cut.packets if _time_s(packet) >= key_s]
+    last = max((i for i, p in enumerate(packets) if _time_s(p) <= cut.end_s), default=-1)
+    sound = list(itertools.takewhile(lambda packet: packet.playable, packets[: last + 1]))
+    # The last few may only have been waiting in the decoder.
+    still_waiting = len(packets) - len(sound) <= _MAX_REORDERED
+    return sound if len(sound) > last or still_waiting else []
+
+
+def _mp4(packets: list[Coded], template: av.VideoStream | None, size_wh: Size) -> bytes:
+    first_s = _time_s(packets[0])
+    shown = [round((_time_s(packet) - first_s) / _TIME_BASE) for packet in packets]
+    decoded = sorted(shown)
+    delay = max(d - s for d, s in zip(decoded, shown, strict=True))
+    last_step = decoded[-1] // max(1, len(packets) - 1)
+    with tempfile.TemporaryDirectory() as folder:  # Moving the index to the front needs a file.
+        path = Path(folder, "clip.mp4")
+        with av.open(f"file:{path}", "w", options={"movflags": "+faststart"}) as mp4:
+            stream = (
+                mp4.add_stream_from_template(template, opaque=True)
+                if template
+                else mp4.add_mux_stream("h264", width=size_wh[0], height=size_wh[1])
+            )
+            stream.time_base = _TIME_BASE
+            for coded, pts, dts in zip(packets, shown, decoded, strict=True):
+                packet = av.Packet(coded.data)
+                packet.stream, packet.time_base, packet.duration = stream, _TIME_BASE, last_step
+                packet.pts, packet.dts, packet.is_keyframe = pts, dts - delay, coded.is_key
+                mp4.mux(packet)
+        return path.read_bytes()
+
+
+class ClipMaker:
+    """For one thread. However many incidents share a second of video, it is encoded once."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._seconds: dict[tuple[Reel, int], list[Coded]] = {}
+
+    def mp4(self, camera: str, cut: Cut) -> bytes | None:
+        """None if nothing of the cut can be decoded."""
+        masks = masks_of(self._site, camera)
+        if not (masks or self._site.evidence.blur_heads) and (packets := _copyable(cut)):
+            with contextlib.suppress(av.FFmpegError):  # Such as two pictures with one time.
+                return _mp4(packets, cut.reel.template, cut.reel.size_wh)
+        shrink = min(1, _MAX_SIDE_PX / max(cut.reel.size_wh))
+        width, height = (max(2, int(side * shrink) // 2 * 2) for side in cut.reel.size_wh)
+        size_wh = (height, width) if cut.reel.quarter_turns % 2 else (width, height)
+        packets = self._encoded(cut, masks, size_wh)
+        return _mp4(packets, None, size_wh) if packets else None
+
+    def _encoded(self, cut: Cut, masks: list[Zone], size_wh: Size) -> list[Coded]:
+        wanted = range(math.floor(cut.start_s), math.ceil(cut.end_s))
+        seconds = {n: self._seconds[cut.reel, n] for n in wanted if (cut.reel, n) in self._seconds}
+        times_s = [packet.time_s for packet in cut.packets if packet.time_s is not None]
+        missing = sorted({int(time_s) for time_s in times_s}.intersection(wanted) - seconds.keys())
+        pictures = _pictures(cut, missing[0]) if missing else ()
+        for n, group in itertools.groupby(pictures, lambda timed: math.floor(timed[0])):
+            if n > missing[-1]:
+                break
+            if n in missing:
+                seconds[n] = self._second(group, masks, size_wh)
+                if times_s[0] <= n and n + 1 < max(times_s):  # It is whole.
+                    self._seconds[cut.reel, n] = seconds[n]
+        for key in list(self._seconds)[:-_SECONDS_KEPT]:
+            del self._seconds[key]
+        return [packet for n in sorted(seconds) for packet in seconds[n]]
+
+    def _second(
+        self, pictures: Iterator[tuple[float, Picture]], masks: list[Zone], size_wh: Size
+    ) -> list[Coded]:
+        codec = av.CodecContext.create("libx264", "w")
+        assert isinstance(codec, av.VideoCodecContext)
+        codec.width, codec.height, codec.pix_fmt = *size_wh, "yuv420p"
+        codec.time_base, codec.options, codec.thread_count = Fraction(1, _MAX_FPS), dict(_X264), 1
+        packets, before = [], np.empty((0, 4))
+        for slot, alike in itertools.groupby(pictures, lambda t: int(t[0] % 1 * _MAX_FPS)):
+            time_s, picture = next(alike)
+            rgb = covered(picture.rgb(size_wh), masks)
+            if self._site.evidence.blur_heads:  # A head that is missed once stays blurred.
+                heads = find_heads(rgb)
+                rgb, before = blurred(rgb, np.vstack([heads, before])), heads
+            frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            frame.pts = slot
+            for packet in codec.encode(frame):  # At once, since it is tuned for no latency.
+                packets.append(Coded(bytes(packet), None, packet.is_keyframe, True, time_s))
+        return packets

@@ -1,0 +1,38 @@
+"""Makes heads unrecognisable in evidence."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from yardwatch.core.arrays import Boxes, Image
+from yardwatch.core.boxes import sizes_wh
+from yardwatch.models.detector import Detector
+
+_MIN_SCORE = 0.1  # Far below belief: a needless blur harms little.
+_BODY_SHARE, _MARGIN = 0.25, 0.2
+_BLOCKS = 3
+
+
+@functools.cache
+def _detector() -> Detector:
+    return Detector("people")
+
+
+def find_heads(rgb: Image) -> Boxes:
+    """Every head, and the top of every person in case theirs was missed."""
+    detector = _detector()
+    found = detector.on_image(rgb, _MIN_SCORE)
+    boxes, (width, height) = found.boxes.copy(), sizes_wh(found.boxes).T
+    standing = (found.classes == detector.index("person")) & (height > width)
+    boxes[standing, 3] = (boxes[:, 1] + np.maximum(_BODY_SHARE * height, width / 2))[standing]
+    return boxes + _MARGIN * np.tile(sizes_wh(boxes), 2) * [-1, -1, 1, 1]
+
+
+def blurred(rgb: Image, heads: Boxes) -> Image:
+    """Turn each into a few blocks of colour, in place."""
+    for left, top, right, bottom in heads.round().clip(0).astype(int).tolist():
+        if (patch := rgb[top:bottom, left:right]).size:
+            blocks = cv2.resize(patch, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+            patch[:] = cv2.resize(blocks, patch.shape[1::-1])
+    return rgb

@@ -1,0 +1,125 @@
+"""Clips and stills from the spool, on real files of many kinds."""
+
+import io
+import threading
+
+import av
+import numpy as np
+import pytest
+
+from scenes import site
+from videos import ramp, read_video, write_video
+from yardwatch.core.messages import Frame
+from yardwatch.core.site import Camera
+from yardwatch.ingest.clips import ClipMaker, still
+from yardwatch.ingest.recording import Recording
+from yardwatch.ingest.spool import Spool
+from yardwatch.ingest.stage import Keeping
+from yardwatch.models.blur import find_heads
+from yardwatch.runtime.masks import masks_of
+
+MASKED = site(
+    masks={"home": {"camera": "gate", "polygon": [[0, 0], [0.5, 0], [0.5, 0.5], [0, 0.5]]}}
+)
+
+
+def spooled(path, spool=None, masks=()):
+    spool, messages = spool or Spool(100, 100), []
+    recording = Recording("gate", Camera(source=str(path)), 1000, True, Keeping(masks, spool))
+    recording.read(messages.append, threading.Event())
+    return spool, [message for message in messages if isinstance(message, Frame)]
+
+
+def played(mp4):
+    """Its times and pictures, once it has proved to be what every browser plays."""
+    assert mp4.index(b"moov") < mp4.index(b"mdat")
+    with av.open(io.BytesIO(mp4)) as clip:
+        stream = clip.streams.video[0]
+        assert (stream.codec_tag, stream.pix_fmt) == ("avc1", "yuv420p")
+        frames = list(clip.decode(stream))
+    assert frames[0].key_frame and not any(frame.is_corrupt for frame in frames)
+    return [frame.time for frame in frames], [f.to_ndarray(format="rgb24") for f in frames]
+
+
+def reordered(path, codec="libx264"):
+    with av.open(str(path), "w") as container:
+        options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0", "x265-params": "log-level=none"}
+        stream = container.add_stream(codec, 10, options, width=96, height=64, gop_size=10)
+        for rgb in ramp(80):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+        container.mux(stream.encode(None))
+    return path
+
+
+KINDS = {
+    "a.mp4": (True, lambda path: write_video(path, ramp(80))),
+    "reordered.mkv": (True, reordered),
+    "reordered.ts": (True, reordered),
+    "reordered.avi": (True, reordered),
+    "h265.mp4": (False, lambda path: reordered(path, "libx265")),
+    "odd.avi": (False, lambda p: write_video(p, ramp(80, (97, 65)), 10, "mjpeg", "yuvj422p")),
+    "444.mp4": (False, lambda path: write_video(path, ramp(80), pix_fmt="yuv444p")),
+    "old.avi": (False, lambda path: write_video(path, ramp(80), codec="msmpeg4")),
+    "phone.mp4": (False, lambda path: write_video(path, ramp(80), turn=90)),
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_clip_and_a_still_show_the_moment_whatever_the_source(name, tmp_path):
+    copied, write = KINDS[name]
+    spool, frames = spooled(write(tmp_path / name))
+    source, at_s = [frame.pixels(frame.stamp.size_wh) for frame in frames], frames[43].stamp.time_s
+    assert np.array_equal(still(spool.cut(at_s, at_s, at_s), []), source[43])
+    times_s, pictures = played(ClipMaker(site()).mp4("gate", spool.cut(1002.3, at_s, 1005.95)))
+    assert 37 <= len(times_s) < 45
+    assert times_s == pytest.approx(np.arange(len(times_s)) / 10, abs=0.002)
+    height, width, _ = pictures[0].shape
+    assert (height, width) == tuple(side // 2 * 2 for side in source[0].shape[:2])
+    # It begins by the time that was asked for, at a keyframe.
+    source = np.array(source, float)[:, :height, :width]
+    errors = [np.abs(pictures - source[n : n + len(pictures)]) for n in range(20, 24)]
+    assert min(map(np.median, errors)) <= 1
+    assert copied == (min(map(np.max, errors)) == 0)
+
+
+def test_damaged_video_is_encoded_anew(walkers, tmp_path):
+    data = bytearray(write_video(tmp_path / "a.ts", read_video(walkers, 0, 30)).read_bytes())
+    del data[len(data) // 376 * 188 : len(data) // 376 * 188 + 188 * 20]
+    (tmp_path / "a.ts").write_bytes(data)
+    spool, _ = spooled(tmp_path / "a.ts")
+    assert len(played(ClipMaker(site()).mp4("gate", spool.cut(1000, 1001, 1003)))[0]) >= 28
+
+
+def test_clips_that_overlap_share_their_encoding_and_are_whole(tmp_path):
+    spool, _ = spooled(write_video(tmp_path / "a.avi", ramp(80), 10, "mjpeg", "yuvj420p"))
+    maker, later = ClipMaker(site()), spool.cut(1002, 1004, 1007)
+    maker.mp4("gate", spool.cut(1000, 1002, 1004.5))
+    assert maker.mp4("gate", later) == ClipMaker(site()).mp4("gate", later)
+
+
+def test_a_mask_covers_frames_stills_and_clips(tmp_path):
+    masks = masks_of(MASKED, "gate")  # Over the white quarter.
+    spool, frames = spooled(write_video(tmp_path / "a.mp4", ramp(30)), masks=masks)
+    pictures = [frame.small for frame in frames] + [frames[0].pixels((48, 32))]
+    pictures += [still(spool.cut(1001, 1001, 1001), masks)]
+    pictures += played(ClipMaker(MASKED).mp4("gate", spool.cut(1000, 1001, 1002)))[1]
+    assert all(15 < rgb.max() < 70 for rgb in pictures)
+
+
+def test_heads_are_blurred_and_the_rest_is_not(walkers):
+    spool, frames = spooled(walkers)
+    cut = spool.cut(1000, 1000, 1000.9)
+    clip = played(ClipMaker(site(evidence={"blur_heads": True})).mp4("gate", cut))[1][0]
+    sharp = frames[0].pixels((768, 576))
+    change = np.abs(clip.astype(float) - sharp).mean(2)
+    assert len(find_heads(sharp)) >= 3
+    for x, y in ((268, 228), (512, 166), (662, 250)):  # The three heads on this frame.
+        assert change[y - 7 : y + 7, x - 7 : x + 7].mean() > 4 * change[400:].mean()
+
+
+@pytest.mark.parametrize("limits", [(2, 100), (100, 0.002)])
+def test_the_spool_is_bounded_and_never_passes_off_another_moment(tmp_path, limits):
+    spool, _ = spooled(write_video(tmp_path / "a.mp4", ramp(200)), Spool(*limits))
+    assert spool.cut(1000, 1005, 1019) is None
+    assert spool.cut(1015, 1025, 1030) is None
+    assert 10 <= len(spool.cut(1000, 1019, 1020).packets) < 100
