@@ -67,7 +67,6 @@ def system(new_cluster, lanes, tmp_path_factory):
     site = lanes_site({"gate": lanes, "door": "push://"})
     site["cameras"]["lost"] = {"source": "nowhere.mp4"}
     site["rules"].append({"type": "camera_fault", "enabled": False})
-    site["cameras"]["gate"]["detect_px"] = 288  # So that Kafka lacks most frames at full size.
     site["masks"] = {"sky": {"camera": "door", "polygon": [[0, 0], [1, 0], [1, 0.1], [0, 0.1]]}}
     hook = Hook()
     site["notify"] = {"webhooks": {"pager": {"url": hook.url, "secret_env": "SECRET"}}}
@@ -382,6 +381,8 @@ def test_a_bad_request_gets_its_status(call, service, method, request_, code):
 
 def test_alerts_go_out_while_the_evidence_store_is_down_and_snapshots_follow(system, lanes):
     added = lanes_site({"late": lanes})
+    # Alone in its area, so that Kafka has none of its frames at the source's size.
+    added["cameras"]["late"] |= {"detect_px": 288, "area": "alone"}
     site = {**system.site, "rules": system.site["rules"] + added["rules"]}
     site |= {part: system.site[part] | added[part] for part in ("cameras", "zones")}
     system.s3.signal(signal.SIGSTOP)
@@ -392,6 +393,8 @@ def test_alerts_go_out_while_the_evidence_store_is_down_and_snapshots_follow(sys
     finally:
         system.s3.signal(signal.SIGCONT)
     wait_for(lambda: all(incident["evidence"] for incident in system.alerts.incidents("late")))
+    url = system.alerts.incidents("late")[-1]["evidence"][0]["url"]
+    assert from_bytes(fetch(url, system.cluster.token), url).shape == (160, 320, 3)
 
 
 def test_a_changed_site_file_applies_and_a_broken_one_does_not(system, call):

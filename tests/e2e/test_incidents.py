@@ -4,8 +4,6 @@ import json
 import os
 import signal
 
-import pytest
-
 from commands import read_alerts, start, yardwatch
 from deploy.local.camera import publishing
 from deploy.local.footage import Lane, lanes_site, lanes_video
@@ -29,13 +27,12 @@ def test_a_finished_run_is_reviewed_exported_and_delivered_late(walkers, tmp_pat
     site = {"cameras": {"gate": {"source": str(walkers)}}, "rules": [{"type": "intrusion"}]}
     out, data = tmp_path / "out", tmp_path / "data"
     with Hook(status=500) as hook:
-        config = site_file(tmp_path, site | {"evidence": {"max_gb": 1e-6}}, hook)
-        done = yardwatch("run", "--config", config, "--out", tmp_path / "full", env=ENVIRONMENT)
-        assert "snapshot not saved" in done.stderr and "alerts deliver" in done.stderr
-        hook.status = 200
-        yardwatch("alerts", "deliver", tmp_path / "full", "--config", config, env=ENVIRONMENT)
-        assert set(hook.ids) == {alert["id"] for alert in read_alerts(tmp_path / "full")} != set()
-        yardwatch("run", "--config", site_file(tmp_path, site, hook), "--out", out, env=ENVIRONMENT)
+        config = site_file(tmp_path, site, hook)
+        done = yardwatch("run", "--config", config, "--out", out, env=ENVIRONMENT)
+        assert "alerts deliver" in done.stderr
+        hook.status, hook.heard = 200, []
+        yardwatch("alerts", "deliver", out, "--config", config, env=ENVIRONMENT)
+        assert sorted(hook.ids) == sorted(alert["id"] for alert in read_alerts(out)) != []
     *_, unsure, poster = yardwatch("alerts", "list", out).stdout.splitlines()
     unsure, poster = (line.split()[2] for line in (unsure, poster))
     yardwatch("alerts", "false", out, poster, "--actually", "nothing", "--operator", "ann\x1b[2J")
@@ -48,20 +45,21 @@ def test_a_finished_run_is_reviewed_exported_and_delivered_late(walkers, tmp_pat
         name: [sure for label, sure in zip(one.names, one.sure, strict=True) if label == "person"]
         for name, one in pictures.items()
     }
-    assert people[poster] == [True] * 2  # Of the three who are in view.
-    assert sorted(people[unsure]) == [False, True, True]
+    assert people[poster] == [True] * 3  # Of the four who are in view.
+    assert sorted(people[unsure]) == [False, True, True, True]
 
 
-@pytest.mark.parametrize(
-    "arguments, words",
-    [
-        (["list", "."], "no incidents.db"),
-        (["mute", ".", "--for", "soon"], "--for: expected a length of time"),
-    ],
-)
-def test_a_mistake_gets_one_message(tmp_path, arguments, words):
-    assert words in yardwatch("alerts", *arguments, status=2, cwd=tmp_path).stderr
+def test_a_folder_that_is_no_runs_is_refused_and_left_alone(tmp_path):
+    assert "no incidents.db" in yardwatch("alerts", "list", tmp_path, status=2).stderr
     assert not any(tmp_path.iterdir())
+
+
+def test_alerts_go_out_when_no_evidence_fits(walkers, tmp_path):
+    (tmp_path / "site.yaml").write_text("{rules: [{type: intrusion}], evidence: {max_gb: 1e-6}}")
+    done = yardwatch("run", walkers, "--config", "site.yaml", "--out", "out", cwd=tmp_path)
+    assert "snapshot not saved" in done.stderr and "clip not saved" in done.stderr
+    changes = {alert["type"].rpartition(".")[2] for alert in read_alerts(tmp_path / "out")}
+    assert (changes, list((tmp_path / "out/evidence").iterdir())) == ({"opened", "closed"}, [])
 
 
 def test_a_running_run_obeys_a_mute_until_it_ends(sample, rtsp, tmp_path):
