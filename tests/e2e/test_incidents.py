@@ -58,8 +58,9 @@ def test_alerts_go_out_when_no_evidence_fits(walkers, tmp_path):
     (tmp_path / "site.yaml").write_text("{rules: [{type: intrusion}], evidence: {max_gb: 1e-6}}")
     done = yardwatch("run", walkers, "--config", "site.yaml", "--out", "out", cwd=tmp_path)
     assert "snapshot not saved" in done.stderr and "clip not saved" in done.stderr
-    changes = {alert["type"].rpartition(".")[2] for alert in read_alerts(tmp_path / "out")}
-    assert (changes, list((tmp_path / "out/evidence").iterdir())) == ({"opened", "closed"}, [])
+    last = {alert["subject"]: alert["data"] for alert in read_alerts(tmp_path / "out")}
+    assert {(bool(one["ended_at"]), len(one["evidence"])) for one in last.values()} == {(True, 0)}
+    assert not any((tmp_path / "out/evidence").iterdir())
 
 
 def test_a_running_run_obeys_a_mute_until_it_ends(sample, rtsp, tmp_path):
