@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - { name: Yardwatch, type: file, options: { path: /etc/yardwatch/dashboards } }

@@ -1,0 +1,1 @@
+../../helm/yardwatch/files/rules.yml

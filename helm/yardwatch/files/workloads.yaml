@@ -1,0 +1,64 @@
+# What the templates know of each Deployment. Its entry in the values' `services` goes over this.
+#   ports     By name. One named grpc is probed, and one named http is scraped.
+#   uses      kafka, triton, database, evidence: it gets their settings, and may reach them.
+#   key       What its topic is partitioned by, which limits its replicas.
+#   cost      Cores for a camera at 5 fps, from docs/figures.md.
+#   cores     As much as one replica is given; beyond that there are more replicas.
+#   memory    Its request and its limit. With one camera, each service was seen to use about 200 MB.
+#   signals   What KEDA watches besides CPU.
+#   egress    Where else it may connect. An empty rule allows all.
+ingest:
+  ports: { grpc: 7701, http: 7801 }
+  uses: [kafka, evidence]
+  key: camera
+  cost: 0.057
+  cores: 1
+  memory: [512Mi, 4Gi]
+  egress: [{}] # Cameras and S3.
+detection:
+  ports: { grpc: 7702, http: 7802 }
+  uses: [kafka, triton]
+  key: camera
+  cost: 0.063
+  cores: 1
+  memory: [384Mi, 2Gi]
+  signals: [lag, shed]
+tracking:
+  ports: { grpc: 7703, http: 7803 }
+  uses: [kafka]
+  key: camera
+  cost: 0.0077
+  cores: 0.7
+  memory: [256Mi, 1Gi]
+  signals: [lag]
+reid:
+  ports: { grpc: 7704, http: 7804 }
+  uses: [kafka, triton]
+  key: area
+  cost: 0.015
+  cores: 1
+  memory: [384Mi, 2Gi]
+  signals: [lag]
+behaviour:
+  ports: { grpc: 7705, http: 7805 }
+  uses: [kafka]
+  key: camera
+  cost: 0.0035
+  cores: 0.7
+  memory: [256Mi, 1Gi]
+  signals: [lag]
+alerting:
+  ports: { grpc: 7706, http: 7806 }
+  uses: [kafka, database, evidence]
+  key: area
+  cost: 0.033
+  cores: 1
+  memory: [256Mi, 2Gi]
+  signals: [lag]
+  egress: [{}] # PostgreSQL, S3, webhooks and MQTT.
+triton:
+  ports: { health: 8000, inference: 8001, http: 8002 }
+  uses: []
+  cost: 0.104
+  memory: [1Gi, 8Gi]
+  signals: [queue]
