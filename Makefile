@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-deps
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header \
 	--no-annotate --no-emit-package openvino-telemetry
 
-.PHONY: demo install test lint up cluster-check servers stubs lock
+.PHONY: demo install test lint up cluster-check deploy-check compose servers stubs lock
 
 demo: install
 	$(BIN)/yardwatch demo
@@ -25,6 +25,14 @@ up: .venv/.services servers
 
 cluster-check: .venv/.services servers
 	$(BIN)/python -m deploy.local.check
+
+deploy-check: .venv/.services servers
+	$(BIN)/python -m deploy.check
+
+compose:
+	@grep -qs ^YARDWATCH_TOKEN= .env || (umask 077; printf '\nYARDWATCH_TOKEN=%s\n' $$(openssl rand -hex 16) >> .env)
+	docker compose up --build --wait
+	@echo "Follow the alerts: docker compose exec alerting yardwatch alerts tail --from-start"
 
 servers:
 	@deploy/local/install.sh > /dev/null
