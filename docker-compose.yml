@@ -41,10 +41,7 @@ x-service: &service
   stop_grace_period: 25s
   depends_on: { topics: { condition: service_completed_successfully } }
 
-x-storing: &storing
-  <<: *service
-  env_file: [{ path: .env, required: false }]
-  volumes: [*site, "data:/data"]
+x-secrets: &secrets [{ path: .env, required: false }]
 
 x-health: &health { interval: 30s, timeout: 15s, start_period: 5m, start_interval: 3s }
 
@@ -64,7 +61,8 @@ x-triton: &triton
 
 services:
   ingest:
-    <<: *storing
+    <<: *service
+    env_file: *secrets
     command: serve ingest --config /site/site.yaml
     healthcheck: { <<: *health, test: [CMD, python, -m, yardwatch.cli.jobs, ready, "127.0.0.1:7701"] }
   detection:
@@ -84,7 +82,9 @@ services:
     command: serve behaviour --config /site/site.yaml
     healthcheck: { <<: *health, test: [CMD, python, -m, yardwatch.cli.jobs, ready, "127.0.0.1:7705"] }
   alerting:
-    <<: *storing
+    <<: *service
+    env_file: *secrets
+    volumes: [*site, "data:/data"]
     command: serve alerting --config /site/site.yaml
     healthcheck: { <<: *health, test: [CMD, python, -m, yardwatch.cli.jobs, ready, "127.0.0.1:7706"] }
     ports: ["127.0.0.1:7706:7706", "127.0.0.1:7806:7806"]

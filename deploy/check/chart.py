@@ -23,8 +23,8 @@ from yardwatch.serving.settings import PREFIX, Settings
 _PASSWORD = "p@ss#$word"
 
 
-def _site_file(path: Path, source: str) -> str:
-    site = lanes_site({"gate": source})
+def _site_file(path: Path, source: str, **more: object) -> str:
+    site = lanes_site({"gate": source}) | more
     site["camera_defaults"] |= {"username": "cam", "password_env": "CAMERA_PASSWORD"}
     path.write_text(yaml.safe_dump(site))
     return f"--set-file=site.file={path}"
@@ -80,8 +80,11 @@ def production(api: Api, folder: Path, image: Path) -> None:
     space = Namespace(api, "production")
     node = Node(space, Network(folder, image))
     folder.mkdir()
-    site = _site_file(folder / "site.yaml", "rtsp://camera.example/stream1")
+    notify = {"webhooks": {"pager": {"url": "https://pager.example", "secret_env": "PAGER"}}}
+    site = _site_file(folder / "site.yaml", "rtsp://camera.example/stream1", notify=notify)
     values = ["yardwatch", CHART, "--values", CHART / "values-production.yaml"]
+    values += ["--set=services.alerting.secrets={notices}"]
+    space.add_secret("notices", {"PAGER": f"whsec_{'A' * 32}"})
     space.add_secret("yardwatch-cameras", {"CAMERA_PASSWORD": _PASSWORD})
     space.add_secret("yardwatch-s3", {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"})
     space.add_secret("yardwatch-services", {"password": _PASSWORD})  # These two are Strimzi's.
@@ -101,6 +104,8 @@ def production(api: Api, folder: Path, image: Path) -> None:
         own = {k: v for k, v in container.environment.items() if k.startswith(PREFIX)}
         settings = {k.removeprefix(PREFIX).lower(): container.remap(v) for k, v in own.items()}
         assert Settings.model_validate(settings).uses_kafka_tls
+        assert ("PAGER" in container.environment) == (name == "alerting")
+        assert ("CAMERA_PASSWORD" in container.environment) == (name == "ingest")
     passed("Production values: installed and admitted; the migration job sets up PostgreSQL")
 
     (faulty := folder / "faulty.yaml").write_text("cameras: {gate: {sorce: a.mp4}}")

@@ -56,7 +56,7 @@ class Api:
         path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
         if definitions:
             for file in definitions.glob("*.yaml"):
-                self.send("POST", path, yaml.safe_load(file.read_text()))
+                self.send("POST", path, yaml.load(file.read_text(), yaml.CSafeLoader))
             return
         anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
         for api_version, kinds in _OPERATORS.items():

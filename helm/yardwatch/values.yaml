@@ -93,7 +93,7 @@ evidence:
 storage: # One volume for SQLite and evidence. It survives an uninstall.
   size: 20Gi
   storageClass: ""
-  accessMode: ReadWriteOnce # Which keeps ingest and alerting on one node; or ReadWriteMany.
+  accessMode: ReadWriteOnce # Which keeps the replicas of alerting on one node; or ReadWriteMany.
 
 networkPolicy:
   enabled: true

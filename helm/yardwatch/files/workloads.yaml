@@ -4,24 +4,26 @@
 #   key       What its topic is partitioned by, which limits its replicas.
 #   cost      Cores for a camera at 5 fps, from docs/figures.md.
 #   cores     As much as one replica is given; beyond that there are more replicas.
-#   memory    Its request and its limit. With one camera, each service was seen to use about 200 MB.
+#   memoryMi  Its request and its limit. With one camera, each service uses about 200 MB.
+#   cameraMi  More memory for each camera that it holds.
 #   signals   What KEDA watches besides CPU.
 #   egress    Where else it may connect. An empty rule allows all.
 ingest:
   ports: { grpc: 7701, http: 7801 }
-  uses: [kafka, evidence]
+  uses: [kafka]
   key: camera
   cost: 0.057
   cores: 1
-  memory: [512Mi, 4Gi]
-  egress: [{}] # Cameras and S3.
+  memoryMi: [256, 2048]
+  cameraMi: 180 # A full spool, and a 1080p decoder.
+  egress: [{}] # Cameras.
 detection:
   ports: { grpc: 7702, http: 7802 }
   uses: [kafka, triton]
   key: camera
   cost: 0.063
   cores: 1
-  memory: [384Mi, 2Gi]
+  memoryMi: [384, 2048]
   signals: [lag, shed]
 tracking:
   ports: { grpc: 7703, http: 7803 }
@@ -29,7 +31,7 @@ tracking:
   key: camera
   cost: 0.0077
   cores: 0.7
-  memory: [256Mi, 1Gi]
+  memoryMi: [256, 1024]
   signals: [lag]
 reid:
   ports: { grpc: 7704, http: 7804 }
@@ -37,7 +39,7 @@ reid:
   key: area
   cost: 0.015
   cores: 1
-  memory: [384Mi, 2Gi]
+  memoryMi: [384, 2048]
   signals: [lag]
 behaviour:
   ports: { grpc: 7705, http: 7805 }
@@ -45,7 +47,7 @@ behaviour:
   key: camera
   cost: 0.0035
   cores: 0.7
-  memory: [256Mi, 1Gi]
+  memoryMi: [256, 1024]
   signals: [lag]
 alerting:
   ports: { grpc: 7706, http: 7806 }
@@ -53,12 +55,12 @@ alerting:
   key: area
   cost: 0.033
   cores: 1
-  memory: [256Mi, 2Gi]
+  memoryMi: [256, 2048]
   signals: [lag]
   egress: [{}] # PostgreSQL, S3, webhooks and MQTT.
 triton:
   ports: { health: 8000, inference: 8001, http: 8002 }
   uses: []
   cost: 0.104
-  memory: [1Gi, 8Gi]
+  memoryMi: [1024, 8192]
   signals: [queue]

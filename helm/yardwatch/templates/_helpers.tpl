@@ -78,14 +78,15 @@ Every Deployment, as YAML: its entry in files/workloads.yaml, under its values, 
   {{- /* Half as much again as was measured keeps the delay short. */}}
   {{- $need := mulf $it.cost $.Values.load.cameras (divf $.Values.load.analyseFps 5) 1.5 }}
   {{- $cores := $it.cores | default $.Values.triton.instances }}
-  {{- $limits := dict "memory" (last $it.memory) }}
+  {{- $limits := dict }}
   {{- $replicas := divf $need $cores | ceil | int }}
   {{- /* An area cannot be split, so more replicas help only a site with several. */}}
   {{- $whole := eq ($it.key | default "") "area" }}
   {{- if $whole }}{{ $replicas = 1 }}{{ end }}
   {{- if and (eq $name "triton") (ne $.Values.triton.backend "onnxruntime") }}
     {{- $replicas = 1 }}
-    {{- $limits = dict "memory" "16Gi" "nvidia.com/gpu" 1 }}
+    {{- $limits = dict "nvidia.com/gpu" 1 }}
+    {{- $_ := set $it "memoryMi" (list 4096 16384) }}
   {{- end }}
   {{- if hasKey $it "replicas" }}{{ $replicas = int $it.replicas }}{{ end }}
   {{- $most := $replicas }}
@@ -94,7 +95,10 @@ Every Deployment, as YAML: its entry in files/workloads.yaml, under its values, 
     {{- $replicas = .minReplicas | default (min $replicas $most) | int }}
   {{- end }}
   {{- $share := divf $need (ternary 1 (max 1 $replicas) $whole) | minf $cores | maxf 0.1 }}
-  {{- $requests := dict "cpu" (printf "%dm" (mulf $share 1000 | ceil | int)) "memory" (first $it.memory) }}
+  {{- $held := divf $.Values.load.cameras (max 1 $replicas) | ceil | mul ($it.cameraMi | default 0) }}
+  {{- $requests := dict "cpu" (printf "%dm" (mulf $share 1000 | ceil | int)) "memory" (printf "%dMi" (add (first $it.memoryMi) $held)) }}
+  {{- /* Twice as many, for when it takes another replica's cameras over. */}}
+  {{- $limits = set $limits "memory" (printf "%dMi" (add (last $it.memoryMi) (mul 2 $held))) }}
   {{- $sqlite := and (has "database" $it.uses) (not $.Values.database.secret) }}
   {{- $_ := set $it "resources" (mergeOverwrite (dict "requests" $requests "limits" $limits) ($it.resources | default dict)) }}
   {{- $_ = set $it "stores" (or $sqlite (and (has "evidence" $it.uses) (not $.Values.evidence.url))) }}

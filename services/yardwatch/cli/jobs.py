@@ -76,7 +76,7 @@ def ready(addresses: Addresses) -> None:
     for address in addresses:
         try:
             with _channel(address) as channel:
-                check = health_pb2_grpc.HealthStub(channel).Check
+                check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
                 status = check(health_pb2.HealthCheckRequest(), timeout=_CALL_S).status
         except grpc.RpcError as error:
             raise OSError(f"{address} does not answer: {error.details()}") from None
