@@ -1,22 +1,41 @@
 # The bundled model `people`. Its card says where each folder comes from.
-classes: [person, helmet, head]
+classes: [person, helmet, head, fake_helmet]
 image_px: 832
 largest_px: 120
+batch: 128
+frozen: false
 sets:
   - folder: Hard-Hat-Workers-1
     images: [train/images]
     labels: {helmet: helmet, head: head}
     teacher: [person]
+    hats: true
     holdout: [hardhat_workers/images/val, hardhat_workers/images/test]
-    share: 4.8
+    share: 4.4
     credit: Hard Hat Workers, Northeastern University, China
     licence: CC0
+  - folder: riders
+    images: [images/train]
+    labels: {rider_helmet: helmet, rider_no_helmet: head}
+    teacher: [person]
+    hats: true
+    share: 1.0
+    credit: Helmet Detection, Kaggle user andrewmvd
+    licence: CC0
+  - folder: riders_punmy
+    images: [train/images]
+    labels: {With-Helmet: helmet, Without Helmet: head}
+    teacher: [person]
+    share: 0.15
+    credit: helmet-detection v5, Roboflow workspace hi-xnpr5
+    licence: CC BY 4.0
   - folder: Capston2-11
     images: [train/images]
     labels: {person: person}
     bare_headed: true
+    hats: true
     widen: 1.3
-    share: 1.6
+    share: 1.3
     credit: Capston2 v11, Roboflow user siwookim
     licence: CC BY 4.0
   - folder: humanv2-crosswalk
@@ -24,49 +43,77 @@ sets:
     labels: {person: person}
     bare_headed: true
     widen: 1.4
-    share: 1.7
+    share: 1.1
     credit: Human Dataset v2 (street crossings), Roboflow workspace human-v2
     licence: CC BY 4.0
   - folder: humanv2-openimages
     images: [train/images]
     teacher: [person]
+    hats: true
     widen: 1.3
-    share: 1.6
+    share: 2.4
     credit: Human Dataset v2 (Open Images photographs), Roboflow workspace human-v2
     licence: CC BY 4.0
   - folder: trafic_data
     images: [train/images]
     teacher: [person]
-    share: 0.6
+    share: 0.7
     credit: Road Vehicle Images, Kaggle user ashfakyeafi
     licence: DbCL 1.0
-  - folder: furniture
-    images: [train/images, valid/images]
+  - folder: nepali
+    images: [train/images]
     teacher: [person]
     share: 0.3
-    credit: furniture-finder v2, Roboflow workspace furniture-ss7bu
-    licence: CC BY 4.0
-  - folder: bitsauto
-    images: [train/images, valid/images, test/images]
-    teacher: [person]
-    share: 0.15
-    credit: autonomous-driving v2, Roboflow workspace autonomous-driving-dataset
+    credit: Nepali Vehicle Annotation v2, Roboflow workspace ai-protocol
     licence: CC BY 4.0
   - folder: Highway-Object-Detection-40
-    images: [train/images, valid/images]
+    images: [train/images]
     labels: {person: person}
-    share: 0.7
+    share: 0.5
     credit: Highway Object Detection v40, Roboflow workspace universitas-tidar
     licence: CC BY 4.0
   - folder: forklift_data
-    images: [images/train, images/val]
+    images: [images/train]
     labels: {person: person}
-    share: 0.2
+    share: 0.15
     credit: Forklift v5, Roboflow
     licence: CC BY 4.0
   - folder: fire
     images: [images/train]
     teacher: [person]
+    share: 0.25
+    credit: continuous_fire v6, Flame hunter v1 and Safety Helmet Dataset, Roboflow workspaces -jwzpw, samp-lebsj and dataperson
+    licence: CC BY 4.0
+  - folder: smoking
+    images: [images/train]
+    teacher: [person]
+    hats: true
+    share: 0.15
+    credit: Smoking person v3, Roboflow workspace my-projects-ztgl4
+    licence: CC BY 4.0
+  - folder: cigarettes
+    images: [images]
+    teacher: [person]
+    hats: true
+    share: 0.45
+    credit: cigarettev6, Roboflow workspace rokok-jw5ic
+    licence: CC BY 4.0
+  - folder: phone_un2vt
+    images: [train/images]
+    teacher: [person]
+    hats: true
     share: 0.3
-    credit: continuous_fire v6 and Flame hunter v1, Roboflow workspaces -jwzpw and samp-lebsj
+    credit: dataset-un2vt (Open Images photographs), Roboflow workspace object-detection
+    licence: CC BY 4.0
+  - folder: backgrounds
+    images: [train/images]
+    teacher: [person]
+    share: 0.3
+    credit: cigarettev6 (pictures without a box), Roboflow workspace rokok-jw5ic
+    licence: CC BY 4.0
+  - folder: veh_topview
+    images: [train/images]
+    teacher: [person]
+    share: 0.15
+    credit: vehicle_detection_yolov8 v3, Roboflow workspace farzad
     licence: CC BY 4.0

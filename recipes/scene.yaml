@@ -1,7 +1,8 @@
 # The bundled model `scene`. Its card says where each folder comes from.
 classes: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
-start: people
 largest_px: 200
+batch: 96
+frozen: false
 sets:
   - folder: trafic_data
     images: [train/images]
@@ -11,14 +12,15 @@ sets:
       bicycle: bicycle, motorbike: motorcycle, scooter: motorcycle, rickshaw: tricycle,
       auto rickshaw: tricycle, three wheelers -CNG-: tricycle}
     absent: [fire, forklift]
-    share: 1.6
+    share: 2.2
     credit: Road Vehicle Images, Kaggle user ashfakyeafi
     licence: DbCL 1.0
   - folder: Highway-Object-Detection-40
     images: [train/images]
     labels: {car: car, truck: truck, bus: bus, motorbike: motorcycle}
+    teacher: [bicycle]
     absent: [fire, forklift, tricycle]
-    share: 1.1
+    share: 1.3
     credit: Highway Object Detection v40, Roboflow workspace universitas-tidar
     licence: CC BY 4.0
   - folder: nepali
@@ -28,54 +30,101 @@ sets:
       mini_truck: truck, transport_vehicle: truck, bus: bus, school_bus: bus, micro_bus: bus,
       bike: motorcycle, scooter: motorcycle, auto_rickshaw: tricycle, e-rickshaw: tricycle,
       tempo: tricycle}
+    teacher: [bicycle]
     absent: [fire, forklift]
-    share: 0.5
+    share: 0.7
     credit: Nepali Vehicle Annotation v2, Roboflow workspace ai-protocol
+    licence: CC BY 4.0
+  - folder: veh_topview
+    images: [train/images]
+    labels: {Vehicle: car}
+    absent: [fire, forklift, tricycle]
+    share: 0.25
+    credit: vehicle_detection_yolov8 v3, Roboflow workspace farzad
     licence: CC BY 4.0
   - folder: forklift_data
     images: [images/train]
     labels: {forklift: forklift}
     absent: [fire, bus, tricycle, motorcycle, bicycle]
-    share: 0.6
+    share: 0.5
     credit: Forklift v5, Roboflow
     licence: CC BY 4.0
   - folder: fire
     images: [images/train]
     labels: {fire: fire}
-    absent: &rare [forklift, tricycle, bus]
-    share: 2.6
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [forklift, tricycle]
+    share: 2.2
     credit: continuous_fire v6, Flame hunter v1 and Safety Helmet Dataset, Roboflow workspaces -jwzpw, samp-lebsj and dataperson
     licence: CC BY 4.0
   - folder: fire_smoke_cctv
     images: [images/train]
     labels: {fire: fire}
-    absent: *rare
-    share: 0.2
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [forklift, tricycle]
+    share: 0.3
     credit: fire v8, Roboflow workspace custom-thxhn
     licence: CC BY 4.0
   - folder: fire_indoor
-    images: [train/images, valid/images]
+    images: [train/images]
     labels: {fire: fire}
-    absent: *rare
+    absent: [forklift, tricycle, bus, truck]
     holdout: [fire/images/val, fire/images/test, fire_smoke_cctv/images/test, dolls_house]
     share: 1.3
     credit: Fire Dataset for YOLOv8 v10, Roboflow workspace aj-garcia-736tc
     licence: CC BY 4.0
-  - folder: hardhat_workers
-    images: [images/train]
+  - folder: Hard-Hat-Workers-1
+    images: [train/images]
     absent: [fire, tricycle, bus, motorcycle, bicycle]
-    share: 0.6
+    share: 0.9
     credit: Hard Hat Workers, Northeastern University, China
     licence: CC0
   - folder: humanv2-openimages
     images: [train/images]
+    teacher: [car, truck, bus, bicycle, motorcycle]
     absent: [fire, forklift, tricycle]
-    share: 0.6
+    widen: 1.3
+    share: 1.1
     credit: Human Dataset v2 (Open Images photographs), Roboflow workspace human-v2
+    licence: CC BY 4.0
+  - folder: humanv2-crosswalk
+    images: [train/images]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    widen: 1.4
+    share: 0.3
+    credit: Human Dataset v2 (street crossings), Roboflow workspace human-v2
+    licence: CC BY 4.0
+  - folder: riders
+    images: [images/train]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.3
+    credit: Helmet Detection, Kaggle user andrewmvd
+    licence: CC0
+  - folder: backgrounds
+    images: [train/images]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.3
+    credit: cigarettev6 (pictures without a box), Roboflow workspace rokok-jw5ic
+    licence: CC BY 4.0
+  - folder: Capston2-11
+    images: [train/images]
+    absent: [fire, forklift, tricycle]
+    widen: 1.3
+    share: 0.2
+    credit: Capston2 v11, Roboflow user siwookim
+    licence: CC BY 4.0
+  - folder: cigarettes
+    images: [images]
+    absent: [fire, forklift, tricycle]
+    share: 0.2
+    credit: cigarettev6, Roboflow workspace rokok-jw5ic
     licence: CC BY 4.0
   - folder: phone_un2vt
     images: [train/images]
     absent: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
-    share: 0.4
+    share: 0.3
     credit: dataset-un2vt (Open Images photographs), Roboflow workspace object-detection
     licence: CC BY 4.0

@@ -49,6 +49,9 @@ def train_detector(
     minutes: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="The budget, earlier runs included.")
     ] = 120,
+    mosaics: Annotated[
+        int | None, typer.Option(min=1, help="Or stop after this many, if that comes first.")
+    ] = None,
     pretrained: Annotated[bool, typer.Option(help="Start from an ImageNet backbone.")] = True,
 ) -> None:
     """Train a detector, or resume the one in --out."""
@@ -56,7 +59,8 @@ def train_detector(
         from yardwatch.runtime.yaml_files import load_yaml
         from yardwatch.training import trainer
         from yardwatch.training.recipe import Recipe
-    print(trainer.train(load_yaml(recipe, Recipe), data, work, minutes, pretrained))
+    settings = load_yaml(recipe, Recipe)
+    print(trainer.train(settings, data, work, minutes, pretrained, mosaics=mosaics))
 
 
 @evaluate.command("detector")

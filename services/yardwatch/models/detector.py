@@ -17,6 +17,7 @@ from yardwatch.models.manifest import FixedInput, Manifest, find_model
 from yardwatch.models.sizes import input_size
 
 WORN = ("helmet", "head")  # A head is one or the other, so these suppress each other.
+HAT = "fake_helmet"  # A cap or soft hat. Such a head is also a `head`.
 _SAME_PERSON_IOU, _SAME_HEAD_IOU, _VOTING_IOU = 0.55, 0.4, 0.6
 _PIECE_SHARE, _SEEN_IOU = 0.8, 0.2
 _GREY = 114
@@ -47,6 +48,11 @@ class Labelled(NamedTuple):
     label: str
     score: float
     bbox: list[float]  # Left, top, width and height.
+
+
+def head_and_hat(classes: list[str]) -> list[int]:
+    """The columns of `head` and `HAT`, if there are both."""
+    return [classes.index("head"), classes.index(HAT)] if {"head", HAT} <= {*classes} else []
 
 
 def resized(rgb: Image, size_wh: tuple[int, int]) -> Image:
@@ -91,7 +97,9 @@ class Detector:
         self.path, self.manifest = find_model(name)
         classes = self.manifest.classes
         self._infer = infer or _checked_engine(self.path, self.manifest, varied_shapes)
+        self._head_and_hat = head_and_hat(classes)
         self.worn = worn = [index for index, label in enumerate(classes) if label in WORN]
+        worn += self._head_and_hat[1:]
         self._groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
         self._groups += [(worn, _SAME_HEAD_IOU)] if worn else []
 
@@ -108,13 +116,22 @@ class Detector:
         """The objects that reach `min_score`, or else the model's threshold for their label."""
         labels = self.manifest.classes
         floors = [self.manifest.threshold(n) if min_score is None else min_score for n in labels]
-        found = self.on_image(rgb, max(min(floors), 0.001))
+        found = self.with_hats(self.on_image(rgb, max(min(floors), 0.001)))
         scores, boxes = found.scores.max(1).tolist(), to_ltwh(found.boxes).round(1).tolist()
         return [
             Labelled(labels[index], round(score, 4), box)
             for index, score, box in zip(found.classes, scores, boxes, strict=True)
             if score >= floors[index]
         ]
+
+    def with_hats(self, found: Objects) -> Objects:
+        """Each bare head once more, with only its score as a hat."""
+        if not self._head_and_hat:
+            return found
+        head, hat = self._head_and_hat
+        hats = found[(found.classes == head) & (found.scores[:, hat] > 0)]
+        alone = hats.scores * (np.arange(hats.scores.shape[1]) == hat)
+        return Objects.joined([found, Objects(hats.boxes, alone)])
 
     def on_image(
         self, rgb: Image, min_score: float, only: Sequence[int] = (), least_px: int = 0
@@ -162,6 +179,9 @@ class Detector:
             cells = np.unique(np.flatnonzero(scores.ravel() >= min_score) // scores.shape[1])
             inside = boxes[cells].astype(np.float64).clip(0, (width, height, width, height))
             candidates = Objects(inside, scores[cells].astype(np.float64))
+            if pair := self._head_and_hat:
+                candidates.scores[:, pair[0]] = candidates.scores[:, pair].max(1)
+                candidates.scores[:, pair[1]] *= 1 - 1e-6  # So that its class is `head`.
             found.append(self.distinct(candidates[usable(inside)], min_score))
         return found
 

@@ -59,7 +59,7 @@ def evaluate(
                 picture.boxes[rows] * np.tile(rgb.shape[1::-1], 2),
                 picture.sure[rows],
             )
-            scorer.add(*truth, found := detector.on_image(rgb, MIN_SCORE))
+            scorer.add(*truth, found := detector.with_hats(detector.on_image(rgb, MIN_SCORE)))
             believed = found.scores.max(1) >= thresholds[found.classes]
             believed &= np.isin(found.classes, list(numbers.values()))
             cases.append(_case(picture.path, classes, *truth, found[believed]))

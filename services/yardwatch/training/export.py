@@ -34,8 +34,8 @@ from yardwatch.training.trainer import CHECKPOINT
 from yardwatch.training.weights import SUFFIX, save_weights
 
 _CALIBRATION_MOSAICS = 128
-_SCORED_BATCHES = 32
-_MAX_INT8_COST = 1.5
+_SCORED_BATCHES, _BATCH = 32, 16
+_MAX_INT8_COST, _MAX_PHANTOM_SCORE = 1.5, 0.2
 _FED_IN_FLOAT = ("LayerNormalization", "Erf")
 log = structlog.get_logger()
 
@@ -131,6 +131,20 @@ def require_accuracy(
         )
 
 
+def require_calm(exact: Detector, rounded: Detector) -> None:
+    """Refuse a quantised model that sees things on flat pictures, which mAP hardly notices."""
+    flat = np.arange(0, 256, 32, np.uint8)[:, None, None, None] + np.zeros((320, 320, 3), np.uint8)
+    before, after = (
+        max(found.scores.max(initial=0) for found in detector.on_batch(flat, MIN_SCORE))
+        for detector in (exact, rounded)
+    )
+    if after - before > _MAX_PHANTOM_SCORE:
+        raise TooInexact(
+            f"INT8 would raise scores on blank pictures from {before:.2f} to {after:.2f}; "
+            "export without --int8-data"
+        )
+
+
 def export(work: Path, out: Path, data_dir: Path | None) -> None:
     """Write the averaged weights to `out`, in INT8 if there is training data to calibrate on."""
     with blaming(work / CHECKPOINT):
@@ -143,6 +157,7 @@ def export(work: Path, out: Path, data_dir: Path | None) -> None:
         **recipe.model_dump(include={"image_px", "largest_px"}, exclude_none=True),
         training_data=[TrainingData(credit=s.credit, licence=s.licence) for s in recipe.sets],
     )
+    recipe = recipe.model_copy(update={"batch": _BATCH})
     batches = Mosaics(recipe, *load_pictures(recipe, data_dir, work), seed=0) if data_dir else None
     write_model(network, recipe.architecture, manifest, batches, out)
 
@@ -164,6 +179,7 @@ def write_model(
             model = quantised(model, itertools.islice(samples, _CALIBRATION_MOSAICS))
             rounded = _as_detector(model, manifest, Path(folder, "b.onnx"))
             require_accuracy(exact, rounded, itertools.islice(batches, _SCORED_BATCHES))
+            require_calm(exact, rounded)
     with replacing(out.with_suffix(SUFFIX)) as weights:
         save_weights(network, architecture, weights)
         save_model(model.SerializeToString(), manifest, out)

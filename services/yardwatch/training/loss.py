@@ -1,5 +1,6 @@
 """Task-aligned assignment (Feng et al., TOOD) and the detection loss."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -79,7 +80,10 @@ def known_at(known: Tensor, stride: int) -> Tensor:
 
 
 def detection_loss(
-    predicted: Predictions, targets: Targets, box_loss: BoxLoss = complete_box_iou_loss
+    predicted: Predictions,
+    targets: Targets,
+    box_loss: BoxLoss = complete_box_iou_loss,
+    head_and_hat: Sequence[int] = (),
 ) -> dict[str, Tensor]:
     """The terms of `LOSS_WEIGHTS`, unweighted. A class costs nothing where it is not known."""
     objects, cells, quality = assign(predicted, targets)
@@ -90,7 +94,12 @@ def detection_loss(
     wanted = torch.zeros_like(logits).index_put_((images, cells, classes), quality)
     levels = [known_at(targets.known, int(stride)) for stride in torch.unique(predicted.strides)]
     known = torch.cat([level.flatten(2) for level in levels], 2).transpose(1, 2)
-    known[images, cells] = 1  # A cell that holds one object holds no other.
+    settled = torch.ones_like(known[images, cells])  # A cell that holds one object holds no other,
+    if head_and_hat:  # but a hat is on a head, and a head may wear one that nobody labelled.
+        head, hat = head_and_hat
+        wanted[..., head] += wanted[..., hat]
+        settled[:, hat] = torch.where(classes == head, known[images, cells, hat], 1)
+    known[images, cells] = settled
     class_loss = functional.binary_cross_entropy_with_logits(logits, wanted, known, reduction="sum")
 
     sides = predicted.side_logits[images, cells].float()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,22 +11,22 @@ import numpy as np
 import psutil
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import IterableDataset
+from torch.utils.data import IterableDataset, get_worker_info
 
 from yardwatch.core.arrays import Image
-from yardwatch.models.detector import WORN, resized
+from yardwatch.models.detector import HAT, WORN, resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import blank, coarsen, degrade, obstruct, recolour
 from yardwatch.training.flames import kindle
 from yardwatch.training.loss import Targets
 from yardwatch.training.networks.predictions import STRIDES
-from yardwatch.training.pictures import Picture
+from yardwatch.training.pictures import HAT_INTEREST, Picture
 from yardwatch.training.recipe import Recipe
 
 _CELL = STRIDES[0]
 _SMALLEST_TILE = 40
 _HEIGHTS_PX = {
-    **dict.fromkeys(("helmet", "head"), (10, 56)),
+    **dict.fromkeys((*WORN, HAT), (10, 56)),
     "person": (32, 260),
     "fire": (12, 200),
     "phone": (14, 180),
@@ -33,7 +34,8 @@ _HEIGHTS_PX = {
 }
 _OTHER_HEIGHTS_PX = (18, 280)
 _CLOSE_UP_PX, _CLOSE_UP_SHARE = 196, 0.3  # Heads at a gate or turnstile.
-_BLANK_SHARE = 0.06
+_BLANK_SHARE = 0.04
+_TOPPLED_SHARE = 0.08  # Data sets show hardly anyone lying down.
 _KINDLINGS = 2
 _STORED_SIDE = 512
 _COARSE_SHARE = 0.55
@@ -71,6 +73,16 @@ class _Canvas:
     classes: list[NDArray[np.intp]] = field(default_factory=list)
     boxes_xyxy: list[NDArray[np.float32]] = field(default_factory=list)
 
+    def topple(self, to_the_right: bool) -> None:
+        """Lay the picture on its side."""
+        self.rgb = np.asarray(cv2.transpose(self.rgb), np.uint8)
+        self.known = self.known.swapaxes(1, 2)
+        self.boxes_xyxy = [boxes[:, [1, 0, 3, 2]] for boxes in self.boxes_xyxy]
+        if to_the_right:
+            self.rgb, self.known = np.asarray(cv2.flip(self.rgb, 1), np.uint8), self.known[..., ::-1]
+            for boxes in self.boxes_xyxy:
+                boxes[:, [0, 2]] = len(self.rgb) - boxes[:, [2, 0]]
+
 
 class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
     """An endless stream of batches: (B, side, side, 3) uint8 RGB and their targets."""
@@ -82,6 +94,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         self._cumulative_odds = np.cumsum(odds)[:-1]
         self._pixels = _Pixels()
         self._fire = recipe.classes.index("fire") if "fire" in recipe.classes else -1
+        self._interest = np.where(np.array(recipe.classes) == HAT, HAT_INTEREST, 1)
         self._flames = [
             (picture, int(row))
             for picture in pictures
@@ -89,8 +102,15 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         ]
         self._random = np.random.default_rng(seed)
 
+    def decode_all(self) -> None:
+        """Processes that are forked afterwards share the pixels, and decode none again."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda picture: self._pixels(picture.path, 2).size, self._pictures))
+
     def __iter__(self) -> Iterator[tuple[torch.Tensor, Targets]]:
         cv2.setNumThreads(0)
+        if worker := get_worker_info():
+            self._random = self._random.spawn(worker.num_workers)[worker.id]
         while True:
             batch = [self._mosaic() for _ in range(self._recipe.batch)]
             classes = [np.concatenate(canvas.classes) for canvas in batch]
@@ -123,6 +143,8 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
                 free.append((left, top + used_y, used_x, height - used_y))
         for _ in range(_KINDLINGS if self._flames else 0):
             self._kindle(canvas)
+        if "person" in self._recipe.classes and self._random.random() < _TOPPLED_SHARE:
+            canvas.topple(self._random.random() < 0.5)
         return canvas
 
     def _kindle(self, canvas: _Canvas) -> None:
@@ -145,11 +167,12 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         source_wh = np.array(self._pixels(picture.path, 0).shape[1::-1])
         focus, scale, extent = random.random(2), 0.2 * 6 ** random.random(), 0.0
         if picture.sure.any():
-            index = random.choice(np.flatnonzero(picture.sure))
+            odds = picture.sure * self._interest[picture.classes]
+            index = random.choice(len(odds), p=odds / odds.sum())
             box = picture.boxes_xyxy[index]
             name = self._recipe.classes[picture.classes[index]]
             low, high = _HEIGHTS_PX.get(name, _OTHER_HEIGHTS_PX)
-            if name in WORN and random.random() < _CLOSE_UP_SHARE:
+            if name in (*WORN, HAT) and random.random() < _CLOSE_UP_SHARE:
                 high = _CLOSE_UP_PX
             wanted = math.exp(random.uniform(*np.log(sorted([low, min(high, 0.95 * height)]))))
             length = max(((box[2:] - box[:2]) * source_wh).max(), 1.0)

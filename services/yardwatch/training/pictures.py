@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from yardwatch.core.boxes import from_cxcywh
+from yardwatch.core.boxes import from_cxcywh, iou
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.strict import hint
-from yardwatch.models.detector import WORN
+from yardwatch.models.detector import HAT, WORN, head_and_hat
 from yardwatch.runtime.files import list_images, replacing
 from yardwatch.training.datasets.labelled import Labelled
 from yardwatch.training.datasets.sets import read_part
@@ -22,6 +23,9 @@ from yardwatch.training.recipe import DataSet, Recipe
 from yardwatch.training.teacher import TeacherLabels, read_teacher_labels
 
 SURE_SCORE = 0.85  # DETR is overconfident: below this, many of its boxes are doubles or wrong.
+HAT_INTEREST = 4  # Hats are rare, so they are drawn this much more often.
+_SAME_HEAD_IOU = 0.4
+_Row = tuple[str, bool, NDArray[np.float32]]  # A class, whether it is sure, and its box.
 log = structlog.get_logger()
 
 
@@ -62,12 +66,14 @@ def load_pictures(
     """Every picture of the recipe, and the probability of drawing each."""
     pictures, weights = [], []
     for data in recipe.sets:
-        taught = read_teacher_labels(work_file(work, data, "teacher"))
-        heads = read_teacher_labels(work_file(work, data, "heads"))
+        taught, heads, hats = (
+            read_teacher_labels(work_file(work, data, kind))
+            for kind in ("teacher", "heads", "hats")
+        )
         own = read_set(data_dir, data)
         dropped = _lookalikes([picture.path for picture in own.values()], data, data_dir, work)
         usable = [
-            _picture(picture, recipe.classes, data, taught.get(key), heads.get(key))
+            _picture(picture, recipe.classes, data, taught.get(key), heads.get(key), hats.get(key))
             for key, picture in own.items()
             if (data.labels or not data.teacher or key in taught)
             and picture.path.name not in dropped
@@ -77,7 +83,8 @@ def load_pictures(
         # Roboflow exports hold augmented copies of a picture; together they count once.
         sources = [picture.path.name.partition(".rf.")[0] for picture in usable]
         copies = Counter(sources)
-        weight = np.array([_interest(p) / copies[s] for p, s in zip(usable, sources, strict=True)])
+        weight = np.array([_interest(p, recipe.classes) for p in usable])
+        weight /= [copies[source] for source in sources]
         weights.append(data.share * weight / weight.sum())
         pictures += usable
         boxes = Counter(recipe.classes[i] for p in usable for i in p.classes[p.sure])
@@ -91,9 +98,10 @@ def load_pictures(
     return pictures, np.concatenate(weights) / sum(data.share for data in recipe.sets)
 
 
-def _interest(picture: Picture) -> float:
+def _interest(picture: Picture, classes: list[str]) -> float:
     """Crowded and fully labelled pictures teach more for each step."""
-    return float(np.sqrt(min(picture.sure.sum(), 9) + 1) * picture.known.mean() ** 2)
+    rarity = HAT_INTEREST if HAT in np.array(classes)[picture.classes[picture.sure]] else 1
+    return float(rarity * np.sqrt(min(picture.sure.sum(), 9) + 1) * picture.known.mean() ** 2)
 
 
 def _lookalikes(paths: list[Path], data: DataSet, data_dir: Path, work: Path) -> set[str]:
@@ -108,29 +116,48 @@ def _lookalikes(paths: list[Path], data: DataSet, data_dir: Path, work: Path) ->
     return set(json.loads(saved.read_text()))
 
 
+def _rows(found: TeacherLabels | None, wanted: Collection[str]) -> list[_Row]:
+    listed = zip(found.labels, found.scores, found.boxes_cxcywh, strict=True) if found else ()
+    return [
+        (name, score >= SURE_SCORE, from_cxcywh(np.array(cxcywh)).astype(np.float32).clip(0, 1))
+        for name, score, cxcywh in listed
+        if name in wanted
+    ]
+
+
+def _with_hats(rows: list[_Row], judged: list[_Row], complete: bool) -> list[_Row]:
+    """Heads that were not judged may wear a hat. Unless `complete`, the judged ones are added."""
+    others = [row for row in rows if row[0] != "head"]
+    heads = [row for row in rows if row[0] == "head"] if complete else judged
+    boxes = np.array([box for _, _, box in judged], float).reshape(-1, 4)
+    for _, sure, box in heads:
+        same = np.flatnonzero(iou(box[None].astype(float), boxes)[0] > _SAME_HEAD_IOU)
+        others.append((judged[same[0]][0] if sure and len(same) else "head", sure, box))
+        if not (sure and len(same)):
+            others.append((HAT, False, box))
+    return others
+
+
 def _picture(
     own: Labelled,
     classes: list[str],
     data: DataSet,
     taught: TeacherLabels | None,
     heads: TeacherLabels | None,
+    hats: TeacherLabels | None,
 ) -> Picture:
     known = {*data.labels.values(), *data.absent, *(["helmet"] if data.bare_headed else [])}
+    known.update(data.teacher if taught else [], ["head"] if heads else [])
     boxed = zip(own.names, own.sure.tolist(), own.boxes, strict=True)
     rows = [(data.labels[name], sure, box) for name, sure, box in boxed if name in data.labels]
-    for found, wanted in ((taught, data.teacher), (heads, ["head"])):
-        if found:
-            for name, score, cxcywh in zip(
-                found.labels, found.scores, found.boxes_cxcywh, strict=True
-            ):
-                if name in wanted:
-                    box = from_cxcywh(np.array(cxcywh)).astype(np.float32)
-                    rows.append((name, score >= SURE_SCORE, box.clip(0, 1)))
-            known.update(wanted)
+    rows += _rows(taught, data.teacher) + _rows(heads, ["head"])
+    if head_and_hat(classes) and HAT not in known:
+        rows = _with_hats(rows, _rows(hats, ["head", HAT]), complete="head" in known)
+        known.update([HAT] if "head" in known else [])
     if "person" in known:
         # Away from people there are no heads, whether or not the set labels them.
         people = [box for name, _, box in rows if name == "person"]
-        for name in set(WORN).intersection(classes) - known:
+        for name in {*WORN, HAT}.intersection(classes) - known:
             rows += [(name, False, box) for box in people]
             known.add(name)
     return Picture(

@@ -18,6 +18,7 @@ class DataSet(StrictModel):
     teacher: list[str] = Field([], description="Classes that the teacher labels instead.")
     absent: list[str] = Field([], description="Classes that none of its pictures shows.")
     bare_headed: bool = Field(False, description="Its people wear no helmets: heads are `head`.")
+    hats: bool = Field(False, description="A teacher says which of its heads wear a cap or hat.")
     holdout: list[str] = Field([], description="Scored picture folders; lookalikes are dropped.")
     share: float = Field(1.0, gt=0, description="How often it is drawn, relative to the others.")
     widen: float = Field(1.0, gt=0, description="Undoes an export that squeezed its pictures.")
@@ -34,6 +35,7 @@ class Recipe(StrictModel):
         "mobile", description="Only `mobile` starts from ImageNet; the others need far longer."
     )
     start: str | None = Field(None, description="A model to go on from, by name or path.")
+    frozen: bool = Field(True, description="Keep the backbone's layers that a CPU trains slowly.")
     side_px: int = Field(320, ge=64, multiple_of=32, description="Side of a training mosaic.")
     batch: int = Field(16, ge=2)
     learning_rate: float = Field(2e-3, gt=0)

@@ -7,7 +7,7 @@ import pydantic
 import torch
 
 from yardwatch.runtime.files import read_image
-from yardwatch.training.tensors import mixed_precision, normalised
+from yardwatch.training.tensors import best_device, mixed_precision, normalised
 
 TEACHER = "facebook/detr-resnet-50"
 _PIXELS = 576 * 448  # Area that pictures are scaled to; more finds smaller people, at more cost.
@@ -36,7 +36,7 @@ class Teacher:
         from transformers import AutoModelForObjectDetection
 
         network = AutoModelForObjectDetection.from_pretrained(TEACHER).eval()
-        self._network = network.to(memory_format=torch.channels_last)
+        self._network = network.to(best_device(), memory_format=torch.channels_last)
 
     def __call__(self, image: Path) -> TeacherLabels:
         rgb = read_image(image, cv2.IMREAD_COLOR_RGB)
@@ -44,6 +44,7 @@ class Teacher:
         scale = (_PIXELS / (height * width)) ** 0.5
         size = [max(1, round(side * scale / 32)) * 32 for side in (width, height)]
         pixels = torch.from_numpy(cv2.resize(rgb, size))[None].permute(0, 3, 1, 2)
+        pixels = pixels.to(self._network.device)
         with torch.inference_mode():
             with mixed_precision(pixels.device):
                 queries = self._network.model(normalised(pixels)).last_hidden_state[0].float()

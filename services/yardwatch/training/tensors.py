@@ -4,6 +4,10 @@ import torch
 from torch import Tensor
 
 
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def normalised(rgb: Tensor) -> Tensor:
     """Scale (B, 3, H, W) pixels in 0..255 as ImageNet backbones expect."""
     mean = torch.tensor([123.675, 116.28, 103.53], device=rgb.device)

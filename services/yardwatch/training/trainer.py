@@ -2,11 +2,13 @@
 
 import copy
 import itertools
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import structlog
@@ -16,6 +18,7 @@ from timm.utils.model_ema import ModelEmaV3
 from torch.utils.data import DataLoader
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.models.detector import head_and_hat
 from yardwatch.models.engine import usable_cores
 from yardwatch.runtime.files import replacing
 from yardwatch.training.charts import draw_lines
@@ -24,7 +27,7 @@ from yardwatch.training.mosaics import Mosaics
 from yardwatch.training.networks.detector import DetectorNetwork
 from yardwatch.training.pictures import load_pictures
 from yardwatch.training.recipe import Recipe
-from yardwatch.training.tensors import mixed_precision
+from yardwatch.training.tensors import best_device, mixed_precision
 from yardwatch.training.weights import load_start
 
 CHECKPOINT = "checkpoint.pt"
@@ -33,8 +36,14 @@ _WARMUP_STEPS = 100
 _MAX_WORKERS = 4  # Each one makes the others' gradients a step staler.
 _SHORT_RUN_STEPS, _SETTLING_BATCHES = 1000, 8
 _DECAY_SHARE = 0.7
+_MAX_GAIN = 4
 _BACKBONE_RATE = 0.4  # Relative to the rest, for an ImageNet backbone: it starts out trained.
 log = structlog.get_logger()
+
+
+class Budget(NamedTuple):
+    minutes: float
+    mosaics: float
 
 
 def learning_rate_factor(step: int, progress: float) -> float:
@@ -67,6 +76,17 @@ def _optimiser(network: DetectorNetwork) -> torch.optim.Optimizer:
     return optimiser
 
 
+@torch.no_grad()
+def _tame(backbone: torch.nn.Module) -> None:
+    """ImageNet leaves a few channels tens of times louder than the rest. In INT8 a layer has one
+    scale, so they would round the others away."""
+    for part in backbone.modules():
+        if isinstance(part, torch.nn.BatchNorm2d) and part.weight.requires_grad:
+            shrink = (_MAX_GAIN / part.weight.abs()).clamp(max=1)
+            part.weight *= shrink
+            part.bias *= shrink
+
+
 class _Run:
     """The state of one training run, shared by its workers.
 
@@ -75,15 +95,19 @@ class _Run:
     """
 
     def __init__(
-        self, recipe: Recipe, path: Path, budget_s: float, pretrained: bool, few_scenes: bool
+        self, recipe: Recipe, path: Path, budget: Budget, pretrained: bool, few_scenes: bool
     ) -> None:
-        self._recipe, self._path, self._budget_s = recipe, path, budget_s
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._recipe, self._path, self._budget = recipe, path, budget
+        self.device = best_device()
         classes, architecture, new = recipe.classes, recipe.architecture, not path.exists()
         if recipe.start and new:
             self._network = load_start(recipe.start, classes, architecture)
         else:
             self._network = DetectorNetwork(len(classes), architecture, pretrained and new)
+        if not recipe.frozen:
+            self._network.backbone.requires_grad_(True)
+        if not recipe.start:
+            _tame(self._network.backbone)
         if few_scenes:
             for part in self._network.modules():
                 if isinstance(part, torch.nn.BatchNorm2d):
@@ -108,6 +132,8 @@ class _Run:
                     f"{path} holds the architecture {architecture}, not "
                     f"{recipe.architecture}; choose another --out"
                 )
+            if saved["recipe"].get("frozen", True) != recipe.frozen:
+                raise InvalidInput(f"{path} was trained with another `frozen`; choose another --out")
             for name, part in self._parts.items():
                 part.load_state_dict(saved[name])
             self.step, self._spent_s = saved["step"], saved["spent_s"]
@@ -117,18 +143,24 @@ class _Run:
         self._turn = threading.Lock()
         self.stop = threading.Event()
 
+    @property
+    def _progress(self) -> float:
+        mosaics = self.step * self._recipe.batch
+        return max(self._spent_s / 60 / self._budget.minutes, mosaics / self._budget.mosaics)
+
     def work(self, batches: Iterator[tuple[torch.Tensor, Targets]]) -> None:
         torch.set_num_threads(1)
+        hats = head_and_hat(self._recipe.classes)
         with self._turn:
             own = copy.deepcopy(self._network)
-        while self._spent_s < self._budget_s and not self.stop.is_set():
+        while self._progress < 1 and not self.stop.is_set():
             with self._turn:
                 rgb, targets = next(batches)
                 _copy(self._network.parameters(), own.parameters())
             with mixed_precision(self.device):
-                predicted = own(rgb.to(self.device).permute(0, 3, 1, 2))
+                predicted = own(rgb.to(self.device, non_blocking=True).permute(0, 3, 1, 2))
             targets = Targets(*(part.to(self.device) for part in targets))
-            losses = detection_loss(predicted, targets, own.preset.box_loss)
+            losses = detection_loss(predicted, targets, own.preset.box_loss, hats)
             torch.autograd.backward([LOSS_WEIGHTS[name] * losses[name] for name in losses])
             torch.nn.utils.clip_grad_norm_(own.parameters(), 10.0, error_if_nonfinite=True)
             with self._turn:
@@ -139,7 +171,7 @@ class _Run:
         for original, weights in zip(self._network.parameters(), own.parameters(), strict=True):
             original.grad, weights.grad = weights.grad, None
         _copy(own.buffers(), self._network.buffers())
-        factor = learning_rate_factor(self.step, self._spent_s / self._budget_s)
+        factor = learning_rate_factor(self.step, self._progress)
         for group in self._optimiser.param_groups:
             group["lr"] = self._recipe.learning_rate * group["rate"] * factor
         self._optimiser.step()
@@ -180,7 +212,7 @@ class _Run:
         mosaics = self.step * self._recipe.batch
         log.info(
             "trained",
-            minutes=f"{self._spent_s / 60:.1f}/{self._budget_s / 60:g}",
+            minutes=f"{self._spent_s / 60:.1f}/{self._budget.minutes:g}",
             mosaics=mosaics,
             **means,
         )
@@ -189,8 +221,7 @@ class _Run:
 
 @torch.no_grad()
 def _copy(sources: Iterable[torch.Tensor], targets: Iterable[torch.Tensor]) -> None:
-    for source, target in zip(sources, targets, strict=True):
-        target.copy_(source)
+    torch._foreach_copy_(list(targets), list(sources))
 
 
 def train(
@@ -200,12 +231,23 @@ def train(
     minutes: float,
     pretrained: bool,
     few_scenes: bool = False,
+    mosaics: int | None = None,
+    loaders: int | None = None,
 ) -> Path:
-    """Train until `minutes` are spent, earlier runs in `work` included; give the checkpoint."""
+    """Train for `minutes` or `mosaics`, whichever ends first, and give the checkpoint.
+
+    Earlier runs in `work` count. A GPU is fed by `loaders` processes, by default one a spare core.
+    """
     pictures, odds = load_pictures(recipe, data_dir, work)
-    run = _Run(recipe, work / CHECKPOINT, minutes * 60, pretrained, few_scenes)
-    batches = iter(DataLoader(Mosaics(recipe, pictures, odds, run.step), None, num_workers=1))
-    workers = min(usable_cores(), _MAX_WORKERS) if run.device.type == "cpu" else 1
+    budget = Budget(minutes, mosaics or math.inf)
+    run = _Run(recipe, work / CHECKPOINT, budget, pretrained, few_scenes)
+    stream, gpu = Mosaics(recipe, pictures, odds, run.step), run.device.type == "cuda"
+    torch.backends.cudnn.benchmark = True  # Every batch has one shape.
+    loaders = loaders or (max(1, usable_cores() - 1) if gpu else 1)
+    if loaders > 1:
+        stream.decode_all()
+    batches = iter(DataLoader(stream, None, num_workers=loaders, pin_memory=gpu))
+    workers = 1 if gpu else min(usable_cores(), _MAX_WORKERS)
     with ThreadPoolExecutor(workers) as pool:
         try:
             for worker in as_completed([pool.submit(run.work, batches) for _ in range(workers)]):

@@ -29,7 +29,7 @@ class _Float32Conv(nn.Conv2d):
 
 
 class Backbone(nn.Module):
-    """MobileNetV4-Conv-Small (Qin et al., 2024), frozen down to stride 4."""
+    """MobileNetV4-Conv-Small (Qin et al., 2024), frozen down to stride 4 unless thawed."""
 
     channels = (64, 96, 128)
 
@@ -47,7 +47,8 @@ class Backbone(nn.Module):
                     layer.__class__ = _Float32Conv
 
     def forward(self, rgb: Tensor) -> list[Tensor]:
-        levels = [self.stem.eval()(normalised(rgb))]
+        frozen = not next(self.stem.parameters()).requires_grad
+        levels = [(self.stem.eval() if frozen else self.stem)(normalised(rgb))]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         return levels[1:]

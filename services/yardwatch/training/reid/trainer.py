@@ -17,7 +17,7 @@ from yardwatch.training.reid.batches import BATCH, Batches
 from yardwatch.training.reid.losses import Classifiers, batch_identity_loss, triplet_loss
 from yardwatch.training.reid.osnet import PartOSNet
 from yardwatch.training.reid.people import People
-from yardwatch.training.tensors import mixed_precision
+from yardwatch.training.tensors import best_device, mixed_precision
 from yardwatch.training.trainer import learning_rate_factor
 
 CHECKPOINT = "embedder.pt"
@@ -69,7 +69,7 @@ def train(
     start: Path | None = None,
 ) -> Path:
     """Train until `minutes` are spent, earlier runs in `work` included; give the checkpoint."""
-    path, device = work / CHECKPOINT, torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    path, device = work / CHECKPOINT, best_device()
     classes = 0 if people.scenery or people.strangers else len(people.crops)
     settings = {"design": design._asdict(), "classes": classes}
     network = PartOSNet(*design)
