@@ -15,6 +15,7 @@ from yardwatch.alerting.api import AlertingApi
 from yardwatch.alerting.bucket import open_shelf
 from yardwatch.alerting.courier import Courier
 from yardwatch.alerting.database import Database
+from yardwatch.alerting.deliveries import owed
 from yardwatch.alerting.evidence import EvidenceStore
 from yardwatch.alerting.ledger import Ledger, end_mutes
 from yardwatch.alerting.local import LocalStore
@@ -24,7 +25,7 @@ from yardwatch.alerting.tables import hazards, incidents
 from yardwatch.alerting.watchdog import Watchdog
 from yardwatch.core.rules import Cause
 from yardwatch.core.site import Site
-from yardwatch.serving import codec, topics
+from yardwatch.serving import codec, metrics, topics
 from yardwatch.serving.bus import Bus, Outgoing
 from yardwatch.serving.codec import Findings
 from yardwatch.serving.failures import Outage, patiently
@@ -107,6 +108,7 @@ class AlertingService(Service):
         await patiently(lambda: publish_stored(self._database, self.bus, self._holds))
         if now - self._heartbeat_at >= _HEARTBEAT_EVERY_S:
             self._heartbeat_at = now
+            metrics.note_undelivered(self.site, await patiently(lambda: self._database.run(owed)))
             live = Counter(area for n, area in self._areas.items() if self.site.cameras[n].live)
             silent = Counter(self._areas.get(name) for name in unheard)
             await self.bus.publish(

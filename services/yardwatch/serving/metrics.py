@@ -42,8 +42,15 @@ SITE_VALID = Gauge("yardwatch_site_file_valid", "0 while a changed site file is 
 LAST_FRAME = Gauge("yardwatch_last_frame_time_seconds", "Its capture time", ["camera"])
 VIEWS = Counter("yardwatch_views", "Pictures of people given to re-ID")
 ALERTS = Counter("yardwatch_alerts", "Alerts published", ["rule", "change"])
+UNDELIVERED = Gauge("yardwatch_undelivered_alerts", "Owed to a webhook or MQTT", ["receiver"])
 CALLS = Counter("yardwatch_grpc_calls", "Finished calls", ["method", "code"])
 _sampled: dict[str, int] = {}  # The second in which each camera was last counted.
+
+
+def note_undelivered(site: Site, owed: Mapping[str, int]) -> None:
+    UNDELIVERED.clear()
+    for name in site.notify.receivers:
+        UNDELIVERED.labels(name).set(owed.get(name, 0))
 
 
 def sampling(site: Site, findings: list[T]) -> list[T]:
