@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t yardwatch:0.2.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t yardwatch .
 FROM python:3.11.14-slim-bookworm AS base
 
 FROM base AS build

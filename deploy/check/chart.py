@@ -12,7 +12,7 @@ from deploy.check.alerts import await_alert
 from deploy.check.containers import Network
 from deploy.check.kubernetes import Api, Namespace
 from deploy.check.node import Node, port
-from deploy.check.tools import CHART, Failed, call, passed
+from deploy.check.tools import CHART, call, passed, refused
 from deploy.local.camera import publishing
 from deploy.local.cluster import SERVICES
 from deploy.local.footage import lanes_site
@@ -109,10 +109,10 @@ def production(api: Api, folder: Path, image: Path) -> None:
     passed("Production values: installed and admitted; the migration job sets up PostgreSQL")
 
     (faulty := folder / "faulty.yaml").write_text("cameras: {gate: {sorce: a.mp4}}")
-    try:
+    with refused("sorce"):
         node.helm("upgrade", *values, f"--set-file=site.file={faulty}")
-    except Failed as refusal:
-        assert "sorce" in str(refusal), refusal
+    with refused("would remove every camera"):
+        node.helm("upgrade", *values)
     assert "camera.example" in space.secret("yardwatch-site")["site.yaml"]
 
     # The console takes the site file over, and changes it.

@@ -13,11 +13,12 @@ from deploy.check.tools import CHART, DEBIAN, ROOT, call, passed
 from deploy.local.processes import wait_for
 from deploy.local.servers import fetch
 
-# These have no series until something goes wrong.
+# These have no series until something goes wrong, or the site has receivers.
 _OF_FAULTS = {
     "yardwatch_shed_frames_total",
     "yardwatch_outages_total",
     "yardwatch_dead_letters_total",
+    "yardwatch_undelivered_alerts",
 }
 _WORDS = {"and", "or", "unless", "group_left", "offset"}
 _RULES = yaml.safe_load((CHART / "files/rules.yml").read_text())["groups"][0]["rules"]

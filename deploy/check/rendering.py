@@ -6,7 +6,7 @@ import tomllib
 import yaml
 
 from deploy.check.kubernetes import Object
-from deploy.check.tools import CHART, CONDA, ROOT, Failed, call, passed
+from deploy.check.tools import CHART, CONDA, ROOT, call, passed, refused
 
 _EXTERNAL = "kafka={mode: external, external: {brokers: ['b:9092'], %s}}"
 _REFUSED = {
@@ -54,12 +54,8 @@ def check() -> None:
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["appVersion"] == version, "Chart.yaml's appVersion is not the package's"
     for setting, reason in _REFUSED.items():
-        try:
+        with refused(reason):
             render(setting)
-        except Failed as refusal:
-            assert reason in str(refusal).partition("\n")[2], refusal
-        else:
-            raise AssertionError(f"the chart takes {setting}")
     objects = render("load={cameras: 100, analyseFps: 5}")
     sized = {o["metadata"]["name"]: o["spec"] for o in objects if o["kind"] == "Deployment"}
     detection = sized["yardwatch-detection"]  # 100 x 0.063 x 1.5 cores

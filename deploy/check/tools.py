@@ -1,7 +1,9 @@
 """The programs that install.sh leaves, and calling one."""
 
+import contextlib
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,16 @@ def call(*command: object, **options: Any) -> str:
     if done.returncode:
         raise Failed(f"{' '.join(words)}\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
     return done.stdout
+
+
+@contextlib.contextmanager
+def refused(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except Failed as refusal:
+        assert reason in str(refusal).partition("\n")[2], refusal
+    else:
+        raise AssertionError(f"nothing was refused with {reason!r}")
 
 
 def passed(what: str) -> None:

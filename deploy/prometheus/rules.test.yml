@@ -55,6 +55,18 @@ tests:
           - exp_labels: { job: yardwatch, dependency: Triton, severity: warning }
             exp_annotations: { summary: "Calls keep failing: Triton" }
 
+  - name: a dead receiver, and not a busy one
+    interval: 1m
+    input_series:
+      - { series: 'yardwatch_undelivered_alerts{job="yardwatch",receiver="webhooks.pager"}', values: 0 3x20 }
+      - { series: 'yardwatch_undelivered_alerts{job="yardwatch",receiver="mqtt.plant"}', values: 2x5 0 1x15 }
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: YardwatchAlertsUndelivered
+        exp_alerts:
+          - exp_labels: { job: yardwatch, receiver: webhooks.pager, severity: critical }
+            exp_annotations: { summary: 3 alerts have not reached webhooks.pager }
+
   - name: a silent camera
     interval: 1m
     input_series:

@@ -32,6 +32,12 @@ groups:
         labels: { severity: warning }
         annotations: { summary: "Calls keep failing: {{ $labels.dependency }}" }
 
+      - alert: YardwatchAlertsUndelivered
+        expr: max by (job, receiver) (yardwatch_undelivered_alerts{job="yardwatch"}) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations: { summary: "{{ $value }} alerts have not reached {{ $labels.receiver }}" }
+
       - alert: YardwatchCameraSilent
         expr: min by (job, camera) (yardwatch_frame_age_seconds{job="yardwatch"}) > 60
         for: 1m
