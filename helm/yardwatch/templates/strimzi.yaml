@@ -12,7 +12,7 @@ annotations: { helm.sh/resource-policy: keep }
 {{- $kafka := .Values.kafka.strimzi }}
 {{- $prefix := .Values.kafka.topicPrefix }}
 {{- $copies := min 3 $kafka.replicas }}
-{{- $cpu := divf (mulf 0.047 .Values.load.cameras (divf .Values.load.analyseFps 5) 1500 $copies) $kafka.replicas | ceil | int }}
+{{- $cpu := divf (mulf 0.047 .Values.load.cameras (divf .Values.load.analyseFps 5) 1500) $kafka.replicas | ceil | int }}
 {{- $pod := dict "securityContext" (dict "runAsNonRoot" true "fsGroup" 1001 "seccompProfile" (dict "type" "RuntimeDefault")) }}
 {{- $container := dict "securityContext" (dict "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL"))) }}
 apiVersion: kafka.strimzi.io/v1
