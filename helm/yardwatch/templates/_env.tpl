@@ -35,7 +35,7 @@
 {{- if or $it.ports $it.calls }}
   {{- $_ := set $secret "TOKEN" (dict "name" (include "yardwatch.tokenSecret" $) "key" "token") }}
 {{- end }}
-{{- $own := mergeOverwrite dict $.Values.env ($it.env | default dict) }}
+{{- $own := mergeOverwrite dict ($.Values.env | default dict) ($it.env | default dict) }}
 {{- range $name, $value := $plain }}
   {{- if hasKey $own (print "YARDWATCH_" $name) }}
     {{- fail (printf "env: the chart sets YARDWATCH_%s itself; change the value that it comes from" $name) }}

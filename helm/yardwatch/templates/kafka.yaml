@@ -32,7 +32,7 @@ spec:
           startupProbe: { tcpSocket: { port: kafka }, periodSeconds: 2, failureThreshold: 300 }
           readinessProbe: { tcpSocket: { port: kafka }, periodSeconds: 5 }
           livenessProbe: { tcpSocket: { port: kafka }, failureThreshold: 6 }
-          resources: {{ mergeOverwrite (dict "requests" (dict "cpu" (printf "%dm" $cpu) "memory" "1Gi") "limits" (dict "memory" "2Gi")) $kafka.resources | toJson }}
+          resources: {{ mergeOverwrite (dict "requests" (dict "cpu" (printf "%dm" $cpu) "memory" "1Gi") "limits" (dict "memory" "2Gi")) ($kafka.resources | default dict) | toJson }}
           {{- include "yardwatch.confined" . | nindent 10 }}
           volumeMounts:
             - { name: data, mountPath: /var/lib/kafka/data }

@@ -1,7 +1,7 @@
 {{- if .Values.monitoring.enabled }}
 {{- $job := include "yardwatch.job" . }}
 {{- $metadata := include "yardwatch.metadata" (list . "monitoring") | fromYaml }}
-{{- $_ := merge $metadata.labels .Values.monitoring.labels }}
+{{- $_ := merge $metadata.labels (.Values.monitoring.labels | default dict) }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata: {{ toJson $metadata }}

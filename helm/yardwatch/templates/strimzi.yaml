@@ -49,7 +49,7 @@ metadata: {{- include "yardwatch.strimziMetadata" (list . (print $name "-nodes")
 spec:
   replicas: {{ $kafka.replicas }}
   roles: [controller, broker]
-  resources: {{ mergeOverwrite (dict "requests" (dict "cpu" (printf "%dm" $cpu) "memory" "4Gi") "limits" (dict "memory" "4Gi")) $kafka.resources | toJson }}
+  resources: {{ mergeOverwrite (dict "requests" (dict "cpu" (printf "%dm" $cpu) "memory" "4Gi") "limits" (dict "memory" "4Gi")) ($kafka.resources | default dict) | toJson }}
   storage:
     type: persistent-claim
     size: {{ $kafka.size }}
