@@ -1,4 +1,4 @@
-"""How often a cap or soft hat passes as a helmet.
+"""How often a cap or soft hat passes as a helmet, and how often it is known for what it is.
 
 python benchmarks/caps.py FOLDER [--model NAME|PATH]
 
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from yardwatch.core.boxes import areas, from_cxcywh, intersections
-from yardwatch.models.detector import WORN, Detector, resized
+from yardwatch.models.detector import CAP, WORN, Detector, resized
 from yardwatch.models.heads import MIN_HEAD_SCORE
 from yardwatch.models.sizes import input_size
 from yardwatch.runtime.files import list_images, read_image
@@ -27,10 +27,13 @@ def verdicts(detector, path, labels):
     cap_px = np.median(caps[:, 2] - caps[:, 0]) * rgb.shape[1]
     size_wh = input_size(rgb.shape[1::-1], max(rgb.shape) * CAP_PX / cap_px)
     heads = detector.on_batch(resized(rgb, size_wh)[None], MIN_HEAD_SCORE, detector.worn)[0]
+    bare = detector.index("head")
     caps = caps * np.tile(size_wh, 2)
     for covered in intersections(caps, heads.boxes) > areas(caps)[:, None] / 2:
         best = heads.scores[covered].max(0, initial=0)
         yield detector.manifest.classes[best.argmax()] if best.any() else "not found"
+        if best[detector.index(CAP)] >= detector.manifest.threshold(CAP) and best.argmax() == bare:
+            yield CAP
 
 
 if __name__ == "__main__":
@@ -43,5 +46,6 @@ if __name__ == "__main__":
         name = path.relative_to(options.folder / "images").with_suffix(".txt")
         if (labels := options.folder / "annotations" / name).exists() and labels.stat().st_size:
             counts.update(verdicts(detector, path, labels))
-    for verdict in (*WORN, "not found"):
-        print(f"{verdict}: {counts[verdict] / counts.total():.1%} of {counts.total()}")
+    caps = counts.total() - counts[CAP]
+    for verdict in (*WORN, "not found", CAP):
+        print(f"{verdict}: {counts[verdict] / caps:.1%} of {caps}")

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
 from yardwatch.core.boxes import areas, intersections, iou, rescaled, sizes_wh, to_ltwh, usable
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import CAP, HEAD
 from yardwatch.models.engine import Engine, Infer
 from yardwatch.models.manifest import FixedInput, Manifest, find_model
 from yardwatch.models.sizes import input_size
 
 WORN = ("helmet", "head")  # A head is one or the other, so these suppress each other.
-HAT = "fake_helmet"  # A cap or soft hat. Such a head is also a `head`.
 _SAME_PERSON_IOU, _SAME_HEAD_IOU, _VOTING_IOU = 0.55, 0.4, 0.6
 _PIECE_SHARE, _SEEN_IOU = 0.8, 0.2
 _GREY = 114
@@ -51,8 +51,8 @@ class Labelled(NamedTuple):
 
 
 def head_and_hat(classes: list[str]) -> list[int]:
-    """The columns of `head` and `HAT`, if there are both."""
-    return [classes.index("head"), classes.index(HAT)] if {"head", HAT} <= {*classes} else []
+    """The columns of `head` and `CAP`, if there are both."""
+    return [classes.index(HEAD), classes.index(CAP)] if {HEAD, CAP} <= {*classes} else []
 
 
 def resized(rgb: Image, size_wh: tuple[int, int]) -> Image:
@@ -145,7 +145,10 @@ class Detector:
         source_wh = rgb.shape[1], rgb.shape[0]
         size_wh = input_size(source_wh, max(self.manifest.image_px, least_px), max_zoom=2)
         found = self._at_all_sizes(resized(rgb, size_wh), min_score, only)
-        return Objects(rescaled(found.boxes, size_wh, source_wh), found.scores)
+        margins = np.array([self.manifest.margins.get(name, 0) for name in self.manifest.classes])
+        room = margins[found.classes] * sizes_wh(found.boxes).max(1) / 2
+        boxes = (found.boxes + np.outer(room, (-1, -1, 1, 1))).clip(0, np.tile(size_wh, 2))
+        return Objects(rescaled(boxes, size_wh, source_wh), found.scores)
 
     def _at_all_sizes(self, rgb: Image, min_score: float, only: Sequence[int]) -> Objects:
         """As `on_batch` for one picture. Things that are larger than the network has learnt show

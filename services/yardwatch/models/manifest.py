@@ -35,6 +35,9 @@ class Manifest(StrictModel):
     )
     image_px: int = Field(640, ge=32, le=4096, description="Long side for `yardwatch detect`.")
     largest_px: int | None = Field(None, ge=32, description="Larger things need a halved picture.")
+    margins: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
+        {}, description="Widens a class's boxes on pictures, by this share of their long side."
+    )
     fixed_input: FixedInput | None = None
     precision: Literal["float32", "int8"] = "float32"
     training_data: list[TrainingData] = []

@@ -11,6 +11,7 @@ from yardwatch.core.arrays import Image
 from yardwatch.models.detector import resized
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_DYES = (200, 30, 40), (225, 225, 225), (230, 190, 40), (30, 80, 180), (235, 110, 30), (30, 30, 35)
 
 
 def recolour(rgb: Image, random: Generator, any_hue: bool = True) -> Image:
@@ -46,6 +47,25 @@ def obstruct(rgb: Image, people_xyxy: NDArray[np.float64], random: Generator) ->
         colour = rgb[random.integers(height), random.integers(width)].tolist()
         end = bottom + (bottom - top) * random.uniform(0, 0.3)
         cv2.rectangle(rgb, (int(x - half), int(start)), (int(x + half), int(end)), colour, -1)
+
+
+def dye(rgb: Image, heads_xyxy: NDArray[np.float64], random: Generator) -> None:
+    """Give hats the bright colours of helmets, so that only shape and cloth tell them apart."""
+    for left, top, right, bottom in heads_xyxy:
+        crown = np.zeros(rgb.shape[:2], np.float32)
+        centre = round((left + right) / 2), round(top + 0.2 * (bottom - top))
+        axes = round(0.5 * (right - left)), round(0.24 * (bottom - top))
+        cv2.ellipse(crown, centre, axes, 0, 0, 360, (1,), -1)
+        if crown.sum() < 12:
+            continue
+        cloth = np.median(rgb[crown > 0], 0)
+        alike = (1.6 - np.abs(rgb - cloth).mean(2) / 25).clip(0, 1)
+        cv2.ellipse(
+            crown, centre, (round(1.3 * axes[0]), round(1.4 * axes[1])), 0, 0, 360, (1,), -1
+        )
+        share = cv2.blur(crown * alike, (2, 2))[..., None]
+        colour = np.array(_DYES[random.integers(len(_DYES))]) + random.normal(0, 15, 3)
+        rgb[:] = (rgb + share * (colour - cloth)).clip(0, 255)
 
 
 def degrade(rgb: Image, random: Generator) -> Image:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Boxes, Floats, Image
 from yardwatch.core.boxes import centres_xy, sizes_wh
-from yardwatch.models.detector import HAT, resized
+from yardwatch.models.detector import CAP, resized
 from yardwatch.training.tensors import best_device, mixed_precision
 
 JUDGE = "google/owlvit-base-patch32"
@@ -32,7 +32,7 @@ def verdict(scores: Floats) -> str | None:
     """From a head's scores for `_PHRASES`; None if it is in doubt, or wears a helmet."""
     hat, helmet, hair = scores[:3].max(), scores[3], scores[4]
     if hat > max(0.07, 3.3 * helmet, 1.2 * hair):
-        return HAT
+        return CAP
     return "head" if hair > max(1.8 * hat, helmet) else None
 
 

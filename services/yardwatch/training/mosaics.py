@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from torch.utils.data import IterableDataset, get_worker_info
 
 from yardwatch.core.arrays import Image
-from yardwatch.models.detector import HAT, WORN, resized
+from yardwatch.models.detector import CAP, WORN, resized
 from yardwatch.runtime.files import read_image
-from yardwatch.training.degrade import blank, coarsen, degrade, obstruct, recolour
+from yardwatch.training.degrade import blank, coarsen, degrade, dye, obstruct, recolour
 from yardwatch.training.flames import kindle
 from yardwatch.training.loss import Targets
 from yardwatch.training.networks.predictions import STRIDES
@@ -26,7 +26,7 @@ from yardwatch.training.recipe import Recipe
 _CELL = STRIDES[0]
 _SMALLEST_TILE = 40
 _HEIGHTS_PX = {
-    **dict.fromkeys((*WORN, HAT), (10, 56)),
+    **dict.fromkeys((*WORN, CAP), (10, 56)),
     "person": (32, 260),
     "fire": (12, 200),
     "phone": (14, 180),
@@ -36,6 +36,7 @@ _OTHER_HEIGHTS_PX = (18, 280)
 _CLOSE_UP_PX, _CLOSE_UP_SHARE = 196, 0.3  # Heads at a gate or turnstile.
 _BLANK_SHARE = 0.04
 _TOPPLED_SHARE = 0.08  # Data sets show hardly anyone lying down.
+_DYED_SHARE = 0.6
 _KINDLINGS = 2
 _STORED_SIDE = 512
 _COARSE_SHARE = 0.55
@@ -79,7 +80,10 @@ class _Canvas:
         self.known = self.known.swapaxes(1, 2)
         self.boxes_xyxy = [boxes[:, [1, 0, 3, 2]] for boxes in self.boxes_xyxy]
         if to_the_right:
-            self.rgb, self.known = np.asarray(cv2.flip(self.rgb, 1), np.uint8), self.known[..., ::-1]
+            self.rgb, self.known = (
+                np.asarray(cv2.flip(self.rgb, 1), np.uint8),
+                self.known[..., ::-1],
+            )
             for boxes in self.boxes_xyxy:
                 boxes[:, [0, 2]] = len(self.rgb) - boxes[:, [2, 0]]
 
@@ -94,7 +98,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         self._cumulative_odds = np.cumsum(odds)[:-1]
         self._pixels = _Pixels()
         self._fire = recipe.classes.index("fire") if "fire" in recipe.classes else -1
-        self._interest = np.where(np.array(recipe.classes) == HAT, HAT_INTEREST, 1)
+        self._interest = np.where(np.array(recipe.classes) == CAP, HAT_INTEREST, 1)
         self._flames = [
             (picture, int(row))
             for picture in pictures
@@ -172,7 +176,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
             box = picture.boxes_xyxy[index]
             name = self._recipe.classes[picture.classes[index]]
             low, high = _HEIGHTS_PX.get(name, _OTHER_HEIGHTS_PX)
-            if name in (*WORN, HAT) and random.random() < _CLOSE_UP_SHARE:
+            if name in (*WORN, CAP) and random.random() < _CLOSE_UP_SHARE:
                 high = _CLOSE_UP_PX
             wanted = math.exp(random.uniform(*np.log(sorted([low, min(high, 0.95 * height)]))))
             length = max(((box[2:] - box[:2]) * source_wh).max(), 1.0)
@@ -199,7 +203,10 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         if random.random() < 0.5:
             tile = cv2.flip(tile, 1)
             boxes[:, [0, 2]] = tile_wh[0] - boxes[:, [2, 0]]
-        pixels = recolour(np.asarray(tile, np.uint8), random, self._fire not in picture.classes)
+        pixels = np.asarray(tile, np.uint8)
+        hats = picture.sure & (self._interest[picture.classes] > 1)
+        dye(pixels, boxes[hats & (random.random(len(hats)) < _DYED_SHARE)], random)
+        pixels = recolour(pixels, random, self._fire not in picture.classes)
         pixels = self._coarsened(pixels, picture, boxes)
         self._label(canvas, picture, boxes, pixels, np.array([left, top]))
         canvas.rgb[top : top + tile_wh[1], left : left + tile_wh[0]] = pixels

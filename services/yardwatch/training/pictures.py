@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from yardwatch.core.boxes import from_cxcywh, iou
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.strict import hint
-from yardwatch.models.detector import HAT, WORN, head_and_hat
+from yardwatch.models.detector import CAP, WORN, head_and_hat
 from yardwatch.runtime.files import list_images, replacing
 from yardwatch.training.datasets.labelled import Labelled
 from yardwatch.training.datasets.sets import read_part
@@ -23,6 +23,7 @@ from yardwatch.training.recipe import DataSet, Recipe
 from yardwatch.training.teacher import TeacherLabels, read_teacher_labels
 
 SURE_SCORE = 0.85  # DETR is overconfident: below this, many of its boxes are doubles or wrong.
+_DOUBTFUL_SCORE = 0.6  # Below this they are mostly posts and signs, which must be denied.
 HAT_INTEREST = 4  # Hats are rare, so they are drawn this much more often.
 _SAME_HEAD_IOU = 0.4
 _Row = tuple[str, bool, NDArray[np.float32]]  # A class, whether it is sure, and its box.
@@ -100,7 +101,7 @@ def load_pictures(
 
 def _interest(picture: Picture, classes: list[str]) -> float:
     """Crowded and fully labelled pictures teach more for each step."""
-    rarity = HAT_INTEREST if HAT in np.array(classes)[picture.classes[picture.sure]] else 1
+    rarity = HAT_INTEREST if CAP in np.array(classes)[picture.classes[picture.sure]] else 1
     return float(rarity * np.sqrt(min(picture.sure.sum(), 9) + 1) * picture.known.mean() ** 2)
 
 
@@ -121,7 +122,7 @@ def _rows(found: TeacherLabels | None, wanted: Collection[str]) -> list[_Row]:
     return [
         (name, score >= SURE_SCORE, from_cxcywh(np.array(cxcywh)).astype(np.float32).clip(0, 1))
         for name, score, cxcywh in listed
-        if name in wanted
+        if name in wanted and not 0 < score < _DOUBTFUL_SCORE
     ]
 
 
@@ -134,7 +135,7 @@ def _with_hats(rows: list[_Row], judged: list[_Row], complete: bool) -> list[_Ro
         same = np.flatnonzero(iou(box[None].astype(float), boxes)[0] > _SAME_HEAD_IOU)
         others.append((judged[same[0]][0] if sure and len(same) else "head", sure, box))
         if not (sure and len(same)):
-            others.append((HAT, False, box))
+            others.append((CAP, False, box))
     return others
 
 
@@ -151,13 +152,13 @@ def _picture(
     boxed = zip(own.names, own.sure.tolist(), own.boxes, strict=True)
     rows = [(data.labels[name], sure, box) for name, sure, box in boxed if name in data.labels]
     rows += _rows(taught, data.teacher) + _rows(heads, ["head"])
-    if head_and_hat(classes) and HAT not in known:
-        rows = _with_hats(rows, _rows(hats, ["head", HAT]), complete="head" in known)
-        known.update([HAT] if "head" in known else [])
+    if head_and_hat(classes) and CAP not in known:
+        rows = _with_hats(rows, _rows(hats, ["head", CAP]), complete="head" in known)
+        known.update([CAP] if "head" in known else [])
     if "person" in known:
         # Away from people there are no heads, whether or not the set labels them.
         people = [box for name, _, box in rows if name == "person"]
-        for name in {*WORN, HAT}.intersection(classes) - known:
+        for name in {*WORN, CAP}.intersection(classes) - known:
             rows += [(name, False, box) for box in people]
             known.add(name)
     return Picture(

@@ -133,7 +133,9 @@ class _Run:
                     f"{recipe.architecture}; choose another --out"
                 )
             if saved["recipe"].get("frozen", True) != recipe.frozen:
-                raise InvalidInput(f"{path} was trained with another `frozen`; choose another --out")
+                raise InvalidInput(
+                    f"{path} was trained with another `frozen`; choose another --out"
+                )
             for name, part in self._parts.items():
                 part.load_state_dict(saved[name])
             self.step, self._spent_s = saved["step"], saved["spent_s"]
