@@ -126,12 +126,13 @@ class Database:
         self._writer.dispose()
 
     def _prepare(self) -> None:
-        with self._reader.begin() as connection:
-            current = _is_current(connection)
-        if not current:
-            with self._setting_up, self._writer.begin() as connection:
-                _set_up(connection)
-        self._ready = True
+        with self._setting_up:
+            with self._reader.begin() as connection:
+                current = _is_current(connection)
+            if not current:
+                with self._writer.begin() as connection:
+                    _set_up(connection)
+            self._ready = True
 
     def _transact(
         self, engine: sa.Engine, work: Callable[[sa.Connection], T], races: int = _RACES

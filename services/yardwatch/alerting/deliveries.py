@@ -28,12 +28,13 @@ class Delivery(NamedTuple):
 
 def route(connection: sa.Connection, notify: NotifySettings, now_s: float) -> None:
     """Queue new alerts for those who want them."""
-    first = alerts.c.id.in_(UNROUTED.order_by(alerts.c.id).limit(_AT_ONCE))
-    taken = alerts.update().where(first, alerts.c.unrouted == sa.true()).values(unrouted=None)
+    # It skips rows that the publisher is marking, or the two could wait for each other.
+    free = UNROUTED.order_by(alerts.c.id).limit(_AT_ONCE).with_for_update(skip_locked=True)
+    taken = alerts.update().where(alerts.c.id.in_(connection.scalars(free).all()))
     receivers, fresh = notify.receivers, {"queued_s": now_s, "due_s": now_s, "attempts": 0}
     rows = [
         {"receiver": name, "incident_id": alert.subject, "revision": alert.data.revision, **fresh}
-        for body in connection.scalars(taken.returning(alerts.c.body)).all()
+        for body in connection.scalars(taken.values(unrouted=None).returning(alerts.c.body)).all()
         for alert in [Alert.model_validate_json(body)]
         for name, receiver in receivers.items()
         if receiver.wants(alert)
@@ -52,7 +53,7 @@ def next_due(receiver: str, now_s: float) -> sa.Select[Any]:
     )
     query = sa.select(*(own[name] for name in Delivery._fields))
     query = query.where(own.receiver == receiver, own.due_s <= now_s, ~behind)
-    return query.order_by(own.due_s).limit(1)
+    return query.order_by(own.attempts, own.due_s).limit(1)
 
 
 def claim(connection: sa.Connection, delivery: Delivery, now_s: float) -> str | None:
@@ -72,6 +73,10 @@ def postpone(connection: sa.Connection, delivery: Delivery, now_s: float) -> Non
     wait_s = min(2 ** min(delivery.attempts, 10), _LONGEST_WAIT_S)
     later = {"due_s": now_s + wait_s, "attempts": delivery.attempts + 1}
     connection.execute(deliveries.update().where(delivery.row), later)
+
+
+def hurry(connection: sa.Connection, now_s: float) -> None:
+    connection.execute(deliveries.update().where(deliveries.c.due_s > now_s), {"due_s": now_s})
 
 
 def give_up(connection: sa.Connection, before_s: float) -> list[str]:

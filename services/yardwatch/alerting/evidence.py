@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -26,6 +27,7 @@ from yardwatch.serving.service import Service
 from yardwatch.serving.settings import PREFIX
 from yardwatch.v1.ingest_pb2 import FrameRecord
 
+T = TypeVar("T")
 _STILL_S, _RETRY_S, _CLIPS_AT_ONCE = 3, 2, 4
 _SPARE_INGEST_S = 10  # After it has failed to answer, snapshots do not wait for it for this long.
 log = structlog.get_logger()
@@ -50,6 +52,8 @@ class EvidenceStore:
             0.0,
             service.settings,
         )
+        # Its own, since a store that hangs would take up those that Kafka and gRPC need.
+        self._threads = ThreadPoolExecutor(2 * _CLIPS_AT_ONCE, "evidence")
         if settings.host in ("0.0.0.0", "::") and not settings.public_url:
             raise InvalidInput(f"{PREFIX}PUBLIC_URL: it is needed, for the URLs of evidence")
         scheme = "https" if settings.tls_cert else "http"
@@ -61,7 +65,7 @@ class EvidenceStore:
             site, name = self._service.site, None
             if (rgb := await self._frame(event, offset)) is not None:
                 with _unless_too_large():
-                    name = await asyncio.to_thread(keep_snapshot, self._archive, site, event, rgb)
+                    name = await self._call(keep_snapshot, self._archive, site, event, rgb)
             await self._settle(event, name, frame_offset=None, clip_due_s=self._clip_due_s(event))
 
     async def store_clips(self) -> None:
@@ -72,11 +76,11 @@ class EvidenceStore:
                 raise failure
 
     async def sweep(self) -> None:
-        await asyncio.to_thread(self._archive.sweep, self._service.site.evidence, time.time())
+        await self._call(self._archive.sweep, self._service.site.evidence, time.time())
 
     async def serve(self, request: web.Request) -> web.Response:
         try:
-            data = await asyncio.to_thread(self._shelf.read, name := request.match_info["name"])
+            data = await self._call(self._shelf.read, name := request.match_info["name"])
         except Outage:
             raise web.HTTPServiceUnavailable from None
         if data is None:
@@ -90,11 +94,14 @@ class EvidenceStore:
                 return web.Response(status=206, body=data[request.http_range], headers=headers)
         return web.Response(body=data, headers=headers)
 
+    async def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+
     async def _due(
         self, by: sa.Column[Any], due: sa.ColumnElement[bool]
     ) -> list[tuple[Event, Any]]:
         query = sa.select(hazards.c.event, by, incidents.c.area).join(incidents).where(due)
-        rows = await asyncio.to_thread(self._database.rows, query.order_by(by))
+        rows = await self._call(self._database.rows, query.order_by(by))
         return [(EVENT.validate_json(row[0]), row[1]) for row in rows if self._holds(row.area)]
 
     def _is_spooled(self, camera: str) -> bool:
@@ -116,7 +123,7 @@ class EvidenceStore:
         with contextlib.suppress(DecodeError, InvalidInput):
             if record and record.offset == offset:
                 frame = FrameRecord.FromString(record.value or b"").frame
-                rgb = await asyncio.to_thread(from_bytes, frame.source_image or frame.image, "it")
+                rgb = await self._call(from_bytes, frame.source_image or frame.image, "it")
         smaller = stamp and (rgb is None or rgb.shape[1::-1] != stamp.size_wh)
         if (
             stamp
@@ -128,7 +135,7 @@ class EvidenceStore:
                 with contextlib.suppress(InvalidInput):
                     span_s = stamp.time_s, stamp.time_s, stamp.time_s
                     jpeg = await footage.ask(bus, event.camera, span_s, _STILL_S)
-                    rgb = await asyncio.to_thread(from_bytes, jpeg, "it")
+                    rgb = await self._call(from_bytes, jpeg, "it")
             except Outage:
                 self._spared_until = time.time() + _SPARE_INGEST_S
         if rgb is None:
@@ -148,7 +155,7 @@ class EvidenceStore:
             return await self._settle(event, None, clip_due_s=None)
         name, kept = file_name(site.site, event, "clip"), None
         with _unless_too_large():
-            await asyncio.to_thread(self._archive.put, name, mp4, site.evidence)
+            await self._call(self._archive.put, name, mp4, site.evidence)
             kept = name
         return await self._settle(event, kept, clip_due_s=None)
 

@@ -20,8 +20,9 @@ from yardwatch.models.detector import WORN, Detector, Labelled
 from yardwatch.runtime.files import blaming, require_new
 from yardwatch.runtime.images import from_bytes
 
-# For a rule that is about one thing: its bundled detector, and the label that must have been wrong.
-_ACCUSED = {
+# For a rule that is not about people: its detector, and any label that must have been wrong.
+_ACCUSED: dict[str, tuple[str, str | None]] = {
+    "forbidden_vehicle": ("scene", None),
     "fire": ("scene", "fire"),
     "phone_use": ("handheld", "phone"),
     "smoking": ("handheld", "cigarette"),
@@ -77,9 +78,9 @@ def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
     if not sets:
         raise InvalidInput("no incident that is marked as false has a snapshot")
     for role, pictures in sets.items():
-        detector = load(models[role])
-        _write_set(out, role, detector.manifest.classes, pictures)
-        _write_recipe(out, role, detector.manifest.classes, str(detector.path.absolute()))
+        classes, start = load(models[role]).manifest.classes, models[role]
+        _write_set(out, role, classes, pictures)
+        _write_recipe(out, role, classes, str(Path(start).absolute()) if "." in start else start)
     return Counter({role: len(pictures) for role, pictures in sets.items()})
 
 

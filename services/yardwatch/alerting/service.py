@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping
 import sqlalchemy as sa
 import structlog
 from aiohttp import web
+from aiokafka.errors import KafkaError
 
 from yardwatch.alerting import mutes
 from yardwatch.alerting.api import AlertingApi
@@ -140,10 +141,17 @@ class AlertingService(Service):
 
     def _keep_going(self, errand: Callable[[], Awaitable[None]]) -> None:
         """Beside the main loop, so that a slow or full store delays no alert."""
+
+        async def attempt() -> None:
+            try:
+                await errand()
+            except KafkaError as error:  # It is for the main loop to decide on reconnecting.
+                raise Outage("Kafka", repr(error)) from None
+
         if errand in self._errands and self._errands[errand].done():
             self._errands.pop(errand).result()
         if errand not in self._errands:
-            self._errands[errand] = asyncio.create_task(patiently(errand))
+            self._errands[errand] = asyncio.create_task(patiently(attempt))
 
     def _drop_errands(self) -> None:
         while self._errands:

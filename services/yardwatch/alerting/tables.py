@@ -143,5 +143,5 @@ deliveries = Table(
     Column("queued_s", Double, nullable=False),
     Column("due_s", Double, nullable=False),
     Column("attempts", Integer, nullable=False),
-    Index("deliveries_by_due", "receiver", "due_s"),
+    Index("deliveries_by_due", "receiver", "attempts", "due_s"),
 )

@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -76,8 +77,6 @@ def list_incidents(
     as_json: Json = False,
 ) -> None:
     """List incidents, the latest first."""
-    import time
-
     from yardwatch.core.review import Filter
     from yardwatch.runtime.yaml_files import validated
 
@@ -189,6 +188,7 @@ def deliver(
 ) -> None:
     """Send what a finished run still owes its webhooks and brokers."""
     from yardwatch.alerting.courier import Courier
+    from yardwatch.alerting.deliveries import hurry
     from yardwatch.alerting.senders import senders_of
     from yardwatch.alerting.store import database_of
     from yardwatch.runtime.config import load_site
@@ -196,5 +196,6 @@ def deliver(
     site = load_site(config, sources or [])
     if not (senders := senders_of(site)):
         raise InvalidInput(f"{config}: it has no webhook or broker under `notify`")
-    if owed := Courier(database_of(folder), site.notify, senders).drain(_PATIENCE_S):
+    (database := database_of(folder)).write(lambda connection: hurry(connection, time.time()))
+    if owed := Courier(database, site.notify, senders).drain(_PATIENCE_S):
         raise OSError("still undelivered: " + ", ".join(f"{n} to {to}" for to, n in owed.items()))

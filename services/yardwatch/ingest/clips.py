@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from yardwatch.core.arrays import Image
@@ -25,7 +26,7 @@ _MAX_SIDE_PX, _MAX_FPS = 1280, 15
 _LONGEST_LEAD_S = 10  # A copy begins at a keyframe, which may lie this long before its start.
 _MAX_REORDERED = 16
 _SECONDS_KEPT = 256
-_X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26"}
+_X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "colorspace": "bt470bg"}
 
 
 def _time_s(packet: Coded) -> float:
@@ -50,10 +51,13 @@ def _pictures(cut: Cut, from_s: float) -> Iterator[tuple[float, Picture]]:
 
 def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
     """The very picture at the cut's start, at the source's size."""
-    time_s, picture = next(_pictures(cut, cut.start_s), (None, None))
-    return (
-        covered(picture.rgb(picture.size_wh), masks) if picture and time_s == cut.start_s else None
-    )
+    if not any(p.time_s == cut.start_s and (p.playable or p.pts is not None) for p in cut.packets):
+        return None  # Without a timestamp, it could be taken for its neighbour.
+    with contextlib.suppress(av.FFmpegError):
+        for time_s, picture in itertools.islice(_pictures(cut, cut.start_s), 1):
+            if time_s == cut.start_s:
+                return covered(picture.rgb(picture.size_wh), masks)
+    return None
 
 
 def _copyable(cut: Cut) -> list[Coded]:
@@ -109,8 +113,10 @@ class ClipMaker:
         shrink = min(1, _MAX_SIDE_PX / max(cut.reel.size_wh))
         width, height = (max(2, int(side * shrink) // 2 * 2) for side in cut.reel.size_wh)
         size_wh = (height, width) if cut.reel.quarter_turns % 2 else (width, height)
-        packets = self._encoded(cut, masks, size_wh)
-        return _mp4(packets, None, size_wh) if packets else None
+        with contextlib.suppress(av.FFmpegError):  # No camera's video may stop the watch.
+            if packets := self._encoded(cut, masks, size_wh):
+                return _mp4(packets, None, size_wh)
+        return None
 
     def _encoded(self, cut: Cut, masks: list[Zone], size_wh: Size) -> list[Coded]:
         wanted = range(math.floor(cut.start_s), math.ceil(cut.end_s))
@@ -143,7 +149,8 @@ class ClipMaker:
             if self._site.evidence.blur_heads:  # A head that is missed once stays blurred.
                 heads = find_heads(rgb)
                 rgb, before = blurred(rgb, np.vstack([heads, before])), heads
-            frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
+            yuv = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(yuv, "yuv420p")
             frame.pts = slot
             for packet in codec.encode(frame):  # At once, since it is tuned for no latency.
                 packets.append(Coded(bytes(packet), None, packet.is_keyframe, True, time_s))

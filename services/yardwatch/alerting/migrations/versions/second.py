@@ -56,7 +56,7 @@ def upgrade() -> None:
         ("mutes", "expiry", ["until_s"]),
         ("audit", "subject", ["subject", "id"]),
         ("files", "age", ["stored_s", "size"]),
-        ("deliveries", "due", ["receiver", "due_s"]),
+        ("deliveries", "due", ["receiver", "attempts", "due_s"]),
     ):
         op.create_index(f"{table}_by_{name}", table, columns)
     _list_incidents(listings)
