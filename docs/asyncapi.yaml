@@ -65,7 +65,7 @@ components:
                   unheard_cameras: {type: integer, description: Those without news for 30 s.}
   schemas:
     severity: {enum: [low, medium, high, critical]}
-    mode: {enum: [alert, trial], description: A trial should notify nobody.}
+    mode: {enum: [alert, trial, muted], description: Only `alert` should notify anyone.}
     cloudEvent:
       type: object
       required: [specversion, id, source, type, subject, time, datacontenttype, data]
@@ -105,8 +105,11 @@ components:
             type: object
             required: [kind, camera, url]
             properties:
-              kind: {type: string}
+              kind: {type: string, description: snapshot or clip}
               camera: {type: string}
               url: {type: string, description: "Needs `Authorization: Bearer TOKEN`."}
         acknowledged_by: {type: string}
         acknowledged_at: {type: string, format: date-time}
+        false_by: {type: string}
+        false_at: {type: string, format: date-time}
+        actually: {enum: [nothing, helmet]}
