@@ -92,7 +92,11 @@ def main(folder: Path, count: int) -> None:
         ("open ones, of which there are none", Filter(open_only=True), ""),
         ("false ones, of which there are none", Filter(review="false"), ""),
         ("a zone that never had one", Filter(zone="hold"), ""),
-        ("common values that never meet", Filter(review="new", mode="alert", rule="no_helmet", zone="crane"), ""),
+        (
+            "common values that never meet",
+            Filter(review="new", mode="alert", rule="no_helmet", zone="crane"),
+            "",
+        ),
     ):
         times = []
         for _ in range(5):

@@ -113,6 +113,7 @@ def test_heads_are_blurred_and_the_rest_is_not(walkers):
     sharp = frames[0].pixels((768, 576))
     change = np.abs(clip.astype(float) - sharp).mean(2)
     assert len(find_heads(sharp)) >= 3
+    assert (change > 20).mean() < 0.02
     for x, y in ((268, 228), (512, 166), (662, 250)):  # The three heads on this frame.
         assert change[y - 7 : y + 7, x - 7 : x + 7].mean() > 4 * change[400:].mean()
 

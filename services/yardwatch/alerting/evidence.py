@@ -28,7 +28,8 @@ from yardwatch.serving.settings import PREFIX
 from yardwatch.v1.ingest_pb2 import FrameRecord
 
 T = TypeVar("T")
-_STILL_S, _RETRY_S, _CLIPS_AT_ONCE = 3, 2, 4
+_STILL_S, _CLIP_S = 3, 20  # Any longer, and other cameras' spools would move on meanwhile.
+_RETRY_S, _CLIPS_AT_ONCE = 2, 4
 _SPARE_INGEST_S = 10  # After it has failed to answer, snapshots do not wait for it for this long.
 log = structlog.get_logger()
 
@@ -147,7 +148,7 @@ class EvidenceStore:
         site, at_s = self._service.site, event.stamp.time_s
         span_s = at_s - site.evidence.before_s, at_s, at_s + site.evidence.after_s
         try:
-            mp4 = await footage.ask(self._service.bus, event.camera, span_s)
+            mp4 = await footage.ask(self._service.bus, event.camera, span_s, _CLIP_S)
         except Outage:
             return await self._settle(event, None, clip_due_s=time.time() + _RETRY_S)
         except NotFound as error:

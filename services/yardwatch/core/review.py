@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from yardwatch.core.alerts import Finding, Instant
-from yardwatch.core.strict import mistake
+from yardwatch.core.strict import AnyCase, mistake
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of a picture.
 Text = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00]*$")]
@@ -19,7 +19,7 @@ class Filter(BaseModel):
     rule_name: str = ""
     camera: str = ""
     zone: str = ""
-    severity: Literal["", "low", "medium", "high", "critical"] = ""
+    severity: Annotated[Literal["", "low", "medium", "high", "critical"], AnyCase] = ""
     mode: Literal["", "alert", "trial", "muted"] = ""
     review: Literal["", "new", "acknowledged", "false"] = ""
     open_only: bool = False
@@ -44,7 +44,7 @@ class Verdict(Action):
 class MuteOrder(Action):
     """Of an incident's rule on its first camera, or of a rule and camera given by name."""
 
-    duration_s: float = Field(gt=0, le=_LONGEST_MUTE_S)
+    duration_s: float
     incident_id: str = ""
     spot: bool = False  # Only where that incident's box was.
     camera: str = ""
@@ -54,6 +54,8 @@ class MuteOrder(Action):
     def _has_one_target(self) -> Self:
         if not bool(self.camera) == bool(self.rule_name) != bool(self.incident_id):
             raise mistake("give either an incident, or a camera and a rule")
+        if not 0 < self.duration_s <= _LONGEST_MUTE_S:
+            raise mistake("a mute needs a length, of up to 366 days")
         if self.spot and not self.incident_id:
             raise mistake("a spot is given by an incident that was raised on it")
         return self

@@ -10,6 +10,7 @@ from yardwatch.core.boxes import sizes_wh
 from yardwatch.models.detector import Detector
 
 _MIN_SCORE = 0.1  # Far below belief: a needless blur harms little.
+_WIDE_SCORE = 0.4  # But a faint, wide box may be half a road, which must stay sharp.
 _BODY_SHARE, _MARGIN = 0.25, 0.2
 _BLOCKS = 3
 
@@ -23,6 +24,8 @@ def find_heads(rgb: Image) -> Boxes:
     """Every head, and the top of every person in case theirs was missed."""
     detector = _detector()
     found = detector.on_image(rgb, _MIN_SCORE)
+    width, height = sizes_wh(found.boxes).T
+    found = found[(width < 1.5 * height) | (found.scores.max(1) >= _WIDE_SCORE)]
     boxes, (width, height) = found.boxes.copy(), sizes_wh(found.boxes).T
     standing = (found.classes == detector.index("person")) & (height > width)
     boxes[standing, 3] = (boxes[:, 1] + np.maximum(_BODY_SHARE * height, width / 2))[standing]
