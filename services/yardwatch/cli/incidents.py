@@ -18,14 +18,20 @@ if TYPE_CHECKING:
     from yardwatch.core.alerts import Incident
     from yardwatch.core.review import Mute
 
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        raise InvalidInput("say who you are, with --operator") from None
+
+
 Where = Annotated[
     str,
     typer.Argument(metavar="WHERE", help="A run's folder, or the service as grpc[s]://HOST:PORT."),
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="Whole, or its first eight digits.")]
-Operator = Annotated[
-    str, typer.Option(default_factory=getpass.getuser, help="[default: your login]")
-]
+Operator = Annotated[str, typer.Option(default_factory=_login, help="[default: your login]")]
 Note = Annotated[str, typer.Option(help="For the audit trail.")]
 Json = Annotated[bool, typer.Option("--json", help="Print each as a line of JSON.")]
 Limit = Annotated[int, typer.Option(min=1, max=10_000)]
