@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Boxes, Floats, Image
 from yardwatch.core.boxes import centres_xy, sizes_wh
-from yardwatch.models.detector import CAP, resized
+from yardwatch.core.labels import CAP
+from yardwatch.models.detector import resized
 from yardwatch.training.tensors import best_device, mixed_precision
 
 JUDGE = "google/owlvit-base-patch32"

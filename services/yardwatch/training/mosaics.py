@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from torch.utils.data import IterableDataset, get_worker_info
 
 from yardwatch.core.arrays import Image
-from yardwatch.models.detector import CAP, WORN, resized
+from yardwatch.core.labels import CAP
+from yardwatch.models.detector import WORN, resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import blank, coarsen, degrade, dye, obstruct, recolour
 from yardwatch.training.flames import kindle

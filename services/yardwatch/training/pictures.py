@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from yardwatch.core.boxes import from_cxcywh, iou
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import CAP
 from yardwatch.core.strict import hint
-from yardwatch.models.detector import CAP, WORN, head_and_hat
+from yardwatch.models.detector import WORN, head_and_hat
 from yardwatch.runtime.files import list_images, replacing
 from yardwatch.training.datasets.labelled import Labelled
 from yardwatch.training.datasets.sets import read_part
