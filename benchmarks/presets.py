@@ -1,12 +1,14 @@
-"""Trains each architecture for the same time, then scores it and runs it through Triton.
+"""Trains each architecture on as many mosaics, then scores it and runs it through Triton.
 
-python -m benchmarks.presets DATA --out WORK [--minutes M] [PRESET ...]
+python -m benchmarks.presets DATA --out WORK [--mosaics N] [PRESET ...]
 
-DATA holds hardhat_workers. Every network starts from random weights.
+DATA holds hardhat_workers. Every network starts from random weights. One that has a
+checkpoint in WORK is only scored, so it can be trained on another machine.
 """
 
 import argparse
 import asyncio
+import math
 import time
 from pathlib import Path
 
@@ -26,7 +28,7 @@ from yardwatch.training.networks.detector import DetectorNetwork
 from yardwatch.training.networks.layers import fused
 from yardwatch.training.networks.presets import PRESETS
 from yardwatch.training.recipe import DataSet, Recipe
-from yardwatch.training.trainer import train
+from yardwatch.training.trainer import CHECKPOINT, train
 
 SET = DataSet(
     folder="hardhat_workers",
@@ -61,14 +63,16 @@ async def same_on_triton(address, path, rgb):
     return bool(served) and served == Detector(str(path)).labelled(rgb, 0.02)
 
 
-def main(data, work, minutes, names):
+def main(data, work, mosaics, names):
     rows = {}
     for name in names:
         classes, path = ["person", "helmet", "head"], work / f"{name}.onnx"
         recipe = Recipe(
-            classes=classes, sets=[SET], architecture=name, side_px=192, batch=8, image_px=416
+            classes=classes, sets=[SET], architecture=name, side_px=256, batch=32, image_px=416
         )
-        steps = torch.load(train(recipe, data, work / name, minutes, pretrained=False))["step"]
+        if not (checkpoint := work / name / CHECKPOINT).exists():
+            train(recipe, data, work / name, math.inf, pretrained=False, mosaics=mosaics)
+        steps = torch.load(checkpoint)["step"]
         if not path.exists():
             export(work / name, path, None)
         scores = evaluate(str(path), data / SET.folder, "test")
@@ -92,6 +96,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("presets", nargs="*", default=list(PRESETS))
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=1.5)
+    parser.add_argument("--mosaics", type=int, default=32_000)
     options = parser.parse_args()
-    main(options.data, options.out.absolute(), options.minutes, options.presets)
+    main(options.data, options.out.absolute(), options.mosaics, options.presets)

@@ -25,18 +25,19 @@ def train_labels(
     ] = None,
     heads_from: Annotated[
         str | None,
-        typer.Option(metavar="NAME|PATH", help="Instead, label bare heads with this detector."),
+        typer.Option(metavar="NAME|PATH", help="Instead, label heads and hats with its help."),
     ] = None,
 ) -> None:
     """Add model-labelled boxes to the recipe's data sets."""
     with needing("training"):
         from yardwatch.runtime.yaml_files import load_yaml
-        from yardwatch.training.labelling import label_bare_heads, label_with_teacher
+        from yardwatch.training.labelling import label_bare_heads, label_hats, label_with_teacher
         from yardwatch.training.recipe import Recipe
 
         settings = load_yaml(recipe, Recipe)
         if heads_from:
             label_bare_heads(settings, data, work, heads_from)
+            label_hats(settings, data, work, heads_from)
         else:
             label_with_teacher(settings, data, work, limit, teacher)
 

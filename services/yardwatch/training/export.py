@@ -133,7 +133,7 @@ def require_accuracy(
 
 def require_calm(exact: Detector, rounded: Detector) -> None:
     """Refuse a quantised model that sees things on flat pictures, which mAP hardly notices."""
-    flat = np.arange(0, 256, 32, np.uint8)[:, None, None, None] + np.zeros((320, 320, 3), np.uint8)
+    flat = np.stack([np.full((320, 320, 3), grey, np.uint8) for grey in range(0, 256, 32)])
     before, after = (
         max(found.scores.max(initial=0) for found in detector.on_batch(flat, MIN_SCORE))
         for detector in (exact, rounded)

@@ -14,7 +14,7 @@ from yardwatch.models.detector import resized
 from yardwatch.training.tensors import best_device, mixed_precision
 
 JUDGE = "google/owlvit-base-patch32"
-MIN_HEAD_PX = 30
+MIN_JUDGED_PX = 30
 _PHRASES = ["a baseball cap", "a hat", "a knitted beanie", "a helmet", "human hair"]
 _ROWS, _CROP_PX = 6, 128  # Its input is 768 pixels square, which holds 36 heads.
 PER_LOOK = _ROWS**2

@@ -1,25 +1,31 @@
 """Adds model-labelled boxes to a recipe's data sets. Stopping and starting again loses nothing."""
 
 import functools
+import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from yardwatch.core.boxes import to_cxcywh
+from yardwatch.core.arrays import Image
+from yardwatch.core.boxes import sizes_wh, to_cxcywh
+from yardwatch.core.labels import CAP, HEAD
 from yardwatch.models.detector import Detector, resized
 from yardwatch.models.heads import heads_in_crops, tie_heads
 from yardwatch.models.sizes import input_size
-from yardwatch.runtime.files import read_image
+from yardwatch.runtime.files import read_image, replacing
 from yardwatch.runtime.terminal import progress_bars
 from yardwatch.training.datasets.labelled import Labelled
+from yardwatch.training.hats import MIN_JUDGED_PX, PER_LOOK, HatJudge, head_crops, verdict
 from yardwatch.training.pictures import read_set, work_file
 from yardwatch.training.recipe import DataSet, Recipe
 from yardwatch.training.teacher import Teacher, TeacherLabels, read_teacher_labels
 
 OWN_SURE, OWN_DOUBT = 0.5, 0.15  # Between these, a box of one of our own models is in doubt.
+_SURE_HELMET = 0.85
 _TAUGHT_PX = 512
 _MIN_HEAD_PX = 18  # Smaller ones would only teach that every blur is a bare head.
 
@@ -59,6 +65,50 @@ def label_bare_heads(recipe: Recipe, data_dir: Path, work: Path, model: str) -> 
         if data.bare_headed:
             labeller = functools.partial(_bare_heads, detector, data)
             label(labeller, read_set(data_dir, data), work_file(work, data, "heads"), None)
+
+
+def label_hats(recipe: Recipe, data_dir: Path, work: Path, model: str) -> None:
+    """Have an earlier model find heads, and a large one say which wear a cap or only hair."""
+    detector, load_judge = Detector(model, varied_shapes=True), functools.cache(HatJudge)
+    for data in recipe.sets:
+        if data.hats and not (out := work_file(work, data, "hats")).exists():
+            judge = load_judge()
+            found: dict[str, TeacherLabels] = {}
+            heads = _large_heads(detector, data, read_set(data_dir, data))
+            while batch := list(itertools.islice(heads, PER_LOOK)):
+                for head, scores in zip(batch, judge([head.crop for head in batch]), strict=True):
+                    if (name := verdict(scores)) in head.possible:
+                        blank = TeacherLabels(image=head.key, labels=[], scores=[], boxes_cxcywh=[])
+                        labels = found.setdefault(head.key, blank)
+                        labels.labels.append(str(name))
+                        labels.scores.append(1)
+                        labels.boxes_cxcywh.append(head.cxcywh)
+            with replacing(out) as draft:
+                draft.write_text("".join(row.model_dump_json() + "\n" for row in found.values()))
+
+
+class _Head(NamedTuple):
+    key: str
+    cxcywh: list[float]
+    crop: Image
+    possible: list[str]  # The verdicts that the earlier model does not rule out.
+
+
+def _large_heads(
+    detector: Detector, data: DataSet, pictures: dict[str, Labelled]
+) -> Iterator[_Head]:
+    helmet, bare = detector.index("helmet"), detector.index(HEAD)
+    for key, picture in pictures.items():
+        rgb = read_image(picture.path, cv2.IMREAD_COLOR_RGB)
+        rgb = resized(rgb, (round(rgb.shape[1] * data.widen), len(rgb)))
+        heads = detector.on_image(rgb, 0.3, detector.worn)
+        heads = heads[sizes_wh(heads.boxes).max(1) >= MIN_JUDGED_PX]
+        boxes = to_cxcywh(heads.boxes / np.tile(rgb.shape[1::-1], 2)).round(4).tolist()
+        for box, crop, scores in zip(
+            boxes, head_crops(rgb, heads.boxes), heads.scores, strict=True
+        ):
+            possible = {CAP: scores[helmet] < _SURE_HELMET, HEAD: scores[bare] > OWN_SURE}
+            yield _Head(key, box, crop, [name for name in possible if possible[name]])
 
 
 def label(

@@ -83,8 +83,8 @@ def _tame(backbone: torch.nn.Module) -> None:
     for part in backbone.modules():
         if isinstance(part, torch.nn.BatchNorm2d) and part.weight.requires_grad:
             shrink = (_MAX_GAIN / part.weight.abs()).clamp(max=1)
-            part.weight *= shrink
-            part.bias *= shrink
+            part.weight.mul_(shrink)
+            part.bias.mul_(shrink)
 
 
 class _Run:
