@@ -133,6 +133,21 @@ def test_a_models_own_label_can_be_followed(tmp_path):
     assert (len(found.boxes), found.things["dog"].tolist()) == (0, [[10, 20, 70, 60, 0.75]])
 
 
+def test_a_cap_marks_its_own_wearer_who_still_counts_as_bare(tmp_path):
+    model = scripted(
+        tmp_path,
+        ["person", "helmet", "head", "fake_helmet"],
+        *[([x, 100, x + 80, 300], [0.9, 0, 0, 0]) for x in (100, 300)],
+        ([125, 100, 155, 135], [0, 0.1, 0.8, 0.1]),
+        ([325, 100, 355, 135], [0, 0.1, 0.8, 0.7]),
+    )
+    found = found_by(model, {"type": "fake_helmet"})
+    assert found.helmets == pytest.approx([-0.7, -0.7])
+    assert found.sightings["fake_helmet"].tolist() == [
+        pytest.approx([300, 100, 380, 300, 0.7], 1e-4)
+    ]
+
+
 def test_caps_are_refused_with_a_model_that_does_not_know_them(tmp_path):
     model = scripted(tmp_path, ["person", "helmet", "head"], ([0, 0, 9, 9], [0, 0, 0]))
     with pytest.raises(InvalidInput, match="need the class 'fake_helmet'"):
