@@ -97,7 +97,8 @@ components:
         identity: {type: [string, "null"]}
         confidence: {type: number, minimum: 0, maximum: 1}
         reason: {type: string}
-        close_reason: {enum: [null, cleared, out_of_view, source_lost, recording_ended, stopped, merged]}
+        close_reason: {enum: [null, cleared, out_of_view, source_lost, recording_ended, stopped, merged, authorised]}
+        authorisation: {enum: [none, unverified]}
         merged_into: {type: string, format: uuid}
         evidence:
           type: array

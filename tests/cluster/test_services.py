@@ -37,7 +37,7 @@ from videos import read_video
 from yardwatch import v1
 from yardwatch.alerting.store import open_store
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.review import Action, Filter, MuteOrder, Verdict
+from yardwatch.core.review import Action, AdmissionOrder, Filter, MuteOrder, Verdict
 from yardwatch.runtime.failures import NotFound
 from yardwatch.runtime.images import from_bytes, to_jpeg, to_png
 from yardwatch.v1 import (
@@ -217,6 +217,10 @@ def test_the_store_works_over_grpc(system, monkeypatch):
     assert (store.mutes(), spot.spot, whole.spot) == ([spot, whole], still.box, None)
     store.unmute(spot.mute_id, Action(**ann))
     assert [entry.action for entry in store.audit()] == ["unmute", "mute", "mute", "mark_false"]
+    admitted = store.admit(AdmissionOrder(**ann, incident_id=name, duration_s=60))
+    assert (store.admissions(), admitted.track[:5]) == ([admitted], "gate/")
+    store.revoke(admitted.admission_id, Action(**ann))
+    assert store.admissions() == []
     with pytest.raises(NotFound):
         store.unmute("nothing", Action(**ann))
 

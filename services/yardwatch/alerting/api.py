@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from yardwatch.alerting.store import LONGEST_PAGE, Store
 from yardwatch.alerting.wire import packed, unpacked
 from yardwatch.core.alerts import Alert, Incident
-from yardwatch.core.review import Action, Filter, MuteOrder, Verdict
+from yardwatch.core.review import Action, AdmissionOrder, Filter, MuteOrder, Verdict
 from yardwatch.serving import topics
 from yardwatch.serving.bus import Bus
 from yardwatch.v1 import alert_pb2
@@ -72,6 +72,21 @@ class AlertingApi:
     async def list_mutes(self, _request: pb.ListMutesRequest) -> pb.ListMutesResponse:
         found = await asyncio.to_thread(self._store.mutes)
         return pb.ListMutesResponse(mutes=[packed(mute, pb.Mute()) for mute in found])
+
+    async def admit(self, request: pb.AdmitRequest) -> pb.AdmitResponse:
+        found = await asyncio.to_thread(self._store.admit, unpacked(request, AdmissionOrder))
+        return pb.AdmitResponse(admission=packed(found, pb.Admission()))
+
+    async def revoke(self, request: pb.RevokeRequest) -> pb.RevokeResponse:
+        action = unpacked(request, Action)
+        found = await asyncio.to_thread(self._store.revoke, request.admission_id, action)
+        return pb.RevokeResponse(admission=packed(found, pb.Admission()))
+
+    async def list_admissions(
+        self, _request: pb.ListAdmissionsRequest
+    ) -> pb.ListAdmissionsResponse:
+        found = await asyncio.to_thread(self._store.admissions)
+        return pb.ListAdmissionsResponse(admissions=[packed(one, pb.Admission()) for one in found])
 
     async def list_audit(self, request: pb.ListAuditRequest) -> pb.ListAuditResponse:
         limit = min(request.limit or _PAGE, _LONGEST_AUDIT)

@@ -17,6 +17,7 @@ from yardwatch.runtime.lane import Lane
 
 # Takes the video around a camera's moment at once, and gives the slow making of its MP4.
 Cutter = Callable[[str, float], Callable[[], bytes | None]]
+Begun = Future[dict[str, str]]
 _FRAMES_QUEUED, _CLIPS_QUEUED = 32, 64
 _SWEEP_EVERY_S = 60
 log = structlog.get_logger()
@@ -40,12 +41,14 @@ class Collector:
         self._clips = Lane("clips", _CLIPS_QUEUED)
         self._live = any(camera.live for camera in site.cameras.values())
         self._open: set[str] = set()
-        self._filming: dict[str, list[tuple[float, Event, Future[set[str]]]]] = {}  # By camera.
+        self._filming: dict[str, list[tuple[float, Event, Begun]]] = {}  # By camera.
         self._swept_at = time.monotonic()
 
-    def add(self, events: list[Event], frame: Frame | None, stored: Future[set[str]]) -> None:
+    def add(self, events: list[Event], frame: Frame | None, stored: Begun) -> None:
         """With the frame that led to these events, and what `Recorder.tell` gave for them."""
-        new = [e for e in events if e.key not in self._open and e.stamp]
+        # One who has been spared so far may be spared no longer.
+        new = [e for e in events if e.key not in self._open or e.rule.spares_authorised]
+        new = [e for e in new if frame and e.stamp and e.stamp.time_s == frame.stamp.time_s]
         self._open.update(event.key for event in events)
         self._open.difference_update(event.key for event in events if event.ending)
         if frame and (new := list({event.key: event for event in new}.values())):
@@ -76,17 +79,16 @@ class Collector:
         else:
             lane.submit(job, *arguments)
 
-    def _take_snapshots(self, events: list[Event], frame: Frame, stored: Future[set[str]]) -> None:
-        stored.result()
+    def _take_snapshots(self, events: list[Event], frame: Frame, stored: Begun) -> None:
+        if not (events := [event for event in events if event.key in stored.result()]):
+            return
         rgb = frame.pixels(frame.stamp.size_wh)
         for event in events:
             with _only_logged("snapshot not saved"):
                 self._attach(event, keep_snapshot(self._archive, self._site, event, rgb.copy()))
 
-    def _keep_clip(
-        self, event: Event, make: Callable[[], bytes | None], stored: Future[set[str]]
-    ) -> None:
-        if event.key in stored.result():
+    def _keep_clip(self, event: Event, make: Callable[[], bytes | None], stored: Begun) -> None:
+        if stored.result().get(event.key, "muted") == "muted":
             return
         with _only_logged("clip not saved"):
             if (mp4 := make()) is None:

@@ -1,5 +1,6 @@
 """What re-ID has found, as far as incidents need it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from yardwatch.core.alerts import Incident
@@ -47,14 +48,21 @@ class Identities:
                 return found
         return None
 
-    def beside(self, event: Event) -> set[Track]:
-        """The tracks on other cameras that the floor shows to be this event's person."""
+    def beside(self, tracks: Iterable[Track]) -> set[Track]:
+        """The tracks on other cameras that the floor shows to be the same person."""
         return {
             other
-            for track in tracks_of(event)
+            for track in tracks
             for other in map(track_of, self[track].beside)
             if self[other].identity == self[track].identity
         }
+
+    def linked(self, tracks: Iterable[Track]) -> set[Track]:
+        """These, and all that the floor ties to them from camera to camera."""
+        found = set(tracks)
+        while more := self.beside(found) - found:
+            found |= more
+        return found
 
     def agree(self, these: list[Track], those: list[Track]) -> bool:
         return any(self[a].identity == self[b].identity for a in these for b in those)

@@ -13,15 +13,17 @@ from typing import TYPE_CHECKING, Self
 
 import sqlalchemy as sa
 
-from yardwatch.alerting import mutes
+from yardwatch.alerting import admissions, mutes
 from yardwatch.alerting.identities import Known, Track, first_tracks, tracks_of
+from yardwatch.alerting.queries import get_incident
 from yardwatch.alerting.records import store
 from yardwatch.alerting.stage import AlertingStage, OpenIncident
 from yardwatch.alerting.tables import EVENT, hazard_id, hazards, identities, incidents
 from yardwatch.alerting.watchdog import Faults
-from yardwatch.core.alerts import Alert, Evidence, Incident
+from yardwatch.core.alerts import Alert, Doubt, Evidence, Incident
 from yardwatch.core.messages import Ending, Event, Recognition, track_of
 from yardwatch.core.review import Mute
+from yardwatch.core.rules import ADMISSION
 
 if TYPE_CHECKING:
     from yardwatch.serving.codec import Findings
@@ -39,7 +41,7 @@ class Ledger:
         """`events` are all that it will be given, besides new faults."""
         self._connection = connection
         self._stage = AlertingStage(site, lambda _, event: self._shown.get(event.key))
-        self._shown: dict[str, Evidence] = {}  # By key: a snapshot from when it was muted.
+        self._shown: dict[str, Evidence] = {}  # By key: a snapshot from its earlier incident.
         self._now_s = time.time()  # For mutes.
         self._stored: dict[str, Event] = {}  # By key.
         self._keys = defaultdict[str, dict[str, None]](dict)  # Those of each camera, in order.
@@ -47,6 +49,7 @@ class Ledger:
         self._entries: dict[str, OpenIncident] = {}  # By incident.
         self._cameras, self._tracks = set[str](), set[Track]()  # Those that have been read.
         self._holds_faults = False
+        self.begun: dict[str, str] = {}  # By key: the mode of each hazard that is new to it.
         self._unsent: dict[str, Alert] = {}  # By incident.
         self._reach(set(cameras), {track for event in events for track in tracks_of(event)})
         if unknown := {hazard_id(e) for e in events if e.key not in self._stored}:
@@ -179,23 +182,22 @@ class Ledger:
             row = camera, track_id, identity, "\n".join(beside), time_s
             self._connection.execute(identities.insert().values(row))
 
-    def is_muted(self, event: Event) -> bool:
-        return self._stored[event.key].rule.mode == "muted"
-
     def unmute(self, camera: str, area: str) -> None:
         """A hazard that no mute covers any more leaves its muted incident for a real one."""
         for event in [e for e in self.open_events(camera) if e.rule.mode == "muted"]:
             if mute := mutes.covering(self._mutes, event):
                 self._update(event, mute_id=mute.mute_id)
                 continue
-            muted = self._stage.open[event.key].incident
-            for item in muted.evidence:
-                if (item.kind, item.camera) == ("snapshot", camera):
-                    self._shown[event.key] = item
+            self._show_again(event, self._stage.open[event.key].incident)
             if not event.stamp or event.stamp.offset_s is None:
                 event = replace(event, time_s=max(event.time_s, self._now_s))
             self._apply(replace(event, ending=Ending.STOPPED), area, None, {})
             self._apply(mutes.unmuted(event), area, None, {"mute_id": None}, "/unmuted")
+
+    def _show_again(self, event: Event, earlier: Incident) -> None:
+        for item in earlier.evidence:
+            if (item.kind, item.camera) == ("snapshot", event.camera):
+                self._shown[event.key] = item
 
     @functools.cached_property
     def _mutes(self) -> list[Mute]:
@@ -205,23 +207,51 @@ class Ledger:
         self, event: Event, area: str, frame_offset: int | None = None, trace: str | None = None
     ) -> None:
         """With the `frame_offset` of the frame that fired it, its evidence falls due."""
-        before = self._stored.get(event.key)
-        if before and (before.ending or (event.time_s <= before.time_s and not event.ending)):
-            return
+        if event.rule.type == ADMISSION:
+            return admissions.note_crossing(self._connection, event)
+        before, doubt, again = self._stored.get(event.key), None, ""
+        spared = before and before.ending is Ending.AUTHORISED and not event.ending
+        if before and before.ending and not spared:
+            return None
+        if before and event.time_s <= before.time_s and not event.ending:
+            return None
+        if event.rule.spares_authorised:
+            standing = admissions.standing(self._connection, self._stage.identities, event)
+            if standing != "authorised":
+                doubt = standing
+            elif spared or not before:
+                return None
+            else:
+                event = replace(event, ending=Ending.AUTHORISED)
         values: dict[str, object] = {} if before else {"frame_offset": frame_offset}
-        if before:
-            event = mutes.in_mode(event, before.rule.mode)
+        if before:  # Its evidence is of the moment at which it first fired.
+            event = replace(
+                mutes.in_mode(event, before.rule.mode), stamp=before.stamp, box=before.box
+            )
         elif event.rule.mode == "alert" and (mute := mutes.covering(self._mutes, event)):
             event, values["mute_id"] = mutes.in_mode(event, "muted"), mute.mute_id
-        self._apply(event, area, trace, values)
+        if spared:
+            home = sa.select(hazards.c.incident_id).where(hazards.c.id == hazard_id(event))
+            earlier = get_incident(self._connection, self._connection.execute(home).scalar_one())
+            self._show_again(event, earlier)
+            again = f"/{event.time_s:.3f}"
+        elif not before:
+            self.begun[event.key] = event.rule.mode
+        return self._apply(event, area, trace, values, again, doubt)
 
     def _apply(
-        self, event: Event, area: str, trace: str | None, values: dict[str, object], again: str = ""
+        self,
+        event: Event,
+        area: str,
+        trace: str | None,
+        values: dict[str, object],
+        again: str = "",
+        doubt: Doubt | None = None,
     ) -> None:
         if event.rule.type == _FAULT and not self._holds_faults:
             self._hold_faults()
         known, entry = event.key in self._stored, self._stage.open.get(event.key)
-        alerts = self._stage.process(event, again)
+        alerts = self._stage.process(event, again, doubt)
         for alert in alerts:
             if event.rule.type == _FAULT and alert.change == "updated":
                 # A thousand cameras that join at once make one revision, not a thousand.

@@ -1,18 +1,28 @@
 """The `Store` on the database itself."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from typing import TypeVar
 
 import sqlalchemy as sa
 
-from yardwatch.alerting import mutes, queries, tables
+from yardwatch.alerting import admissions, mutes, queries, tables
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.files import Shelf, file_name
 from yardwatch.alerting.records import amend, site_of
 from yardwatch.core.alerts import Alert, Incident, instant
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.review import Action, AuditEntry, Filter, Mute, MuteOrder, Still, Verdict
+from yardwatch.core.review import (
+    Action,
+    Admission,
+    AdmissionOrder,
+    AuditEntry,
+    Filter,
+    Mute,
+    MuteOrder,
+    Still,
+    Verdict,
+)
 
 T = TypeVar("T")
 _POLL_S = 0.2
@@ -35,9 +45,11 @@ class LocalStore:
         shelf: Shelf,
         rules: Callable[[], mutes.RuleNames],
         publish: Callable[[sa.Connection], object] = lambda _: None,
+        gates: Callable[[], Collection[str]] = list,
     ) -> None:
         """`publish` ends each transaction that changes something."""
         self._database, self._shelf, self._rules, self._publish = database, shelf, rules, publish
+        self._gates = gates
 
     def incidents(self, where: Filter, limit: int = 50, after_id: str = "") -> list[Incident]:
         return self._database.read(lambda c: queries.list_incidents(c, limit, after_id, where))
@@ -121,6 +133,33 @@ class LocalStore:
 
     def mutes(self) -> list[Mute]:
         return self._database.read(lambda connection: mutes.in_force(connection, time.time()))
+
+    def admit(self, order: AdmissionOrder) -> Admission:
+        cameras, gates = self._rules(), self._gates()
+
+        def work(connection: sa.Connection) -> Admission:
+            new = admissions.new_admission(connection, order, cameras, gates, time.time())
+            connection.execute(tables.admissions.insert(), admissions.row_of(new))
+            _audit(connection, "admit", new.admission_id, order, new.summary)
+            return new
+
+        return self._change(work)
+
+    def revoke(self, admission_id: str, action: Action) -> Admission:
+        def work(connection: sa.Connection) -> Admission:
+            table = tables.admissions
+            found = Admission.model_validate_json(queries.by_id(connection, table, admission_id))
+            if found.until > (now := instant(time.time())):
+                _audit(connection, "revoke", found.admission_id, action, found.summary)
+                found.until = now
+                own = table.update().where(table.c.id == found.admission_id)
+                connection.execute(own, admissions.row_of(found))
+            return found
+
+        return self._change(work)
+
+    def admissions(self) -> list[Admission]:
+        return self._database.read(lambda connection: admissions.in_force(connection, time.time()))
 
     def audit(self, subject: str = "", limit: int = 50) -> list[AuditEntry]:
         trail = tables.audit.c

@@ -46,14 +46,14 @@ class Recorder:
         self._lane.submit(self._begin)
         self._courier = Courier(self.database, site.notify, senders) if senders else None
 
-    def tell(self, camera: str, events: list[Event]) -> Future[set[str]]:
-        """It comes to give the keys of those that are muted, once all are stored."""
+    def tell(self, camera: str, events: list[Event]) -> Future[dict[str, str]]:
+        """It comes to give `Ledger.begun`, once all are stored."""
 
-        def work(connection: sa.Connection) -> set[str]:
+        def work(connection: sa.Connection) -> dict[str, str]:
             with Ledger(connection, self._site.site, [camera], events) as ledger:
                 for event in events:
                     ledger.tell(event, self._areas[camera])
-                return {event.key for event in events if ledger.is_muted(event)}
+                return ledger.begun
 
         return self._lane.submit(self.write, work)
 
@@ -106,5 +106,6 @@ class Recorder:
 
     def _begin(self) -> None:
         self.write(lambda _: None)
-        with replacing(self._out / "cameras.json") as draft:
-            draft.write_text(json.dumps(mutes.rule_names(self._site)), encoding="ascii")
+        for name, known in ("gates", self._site.gates), ("cameras", mutes.rule_names(self._site)):
+            with replacing(self._out / f"{name}.json") as draft:
+                draft.write_text(json.dumps(known), encoding="ascii")

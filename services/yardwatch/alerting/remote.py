@@ -10,7 +10,17 @@ from google.protobuf.message import Message
 from yardwatch.alerting.wire import packed, unpacked
 from yardwatch.core.alerts import Incident
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.review import Action, AuditEntry, Filter, Mute, MuteOrder, Still, Verdict
+from yardwatch.core.review import (
+    Action,
+    Admission,
+    AdmissionOrder,
+    AuditEntry,
+    Filter,
+    Mute,
+    MuteOrder,
+    Still,
+    Verdict,
+)
 from yardwatch.runtime.failures import NotFound, Outage
 from yardwatch.serving.settings import PREFIX, load_settings
 from yardwatch.v1 import alerting_pb2 as pb
@@ -75,6 +85,17 @@ class RemoteStore:
 
     def mutes(self) -> list[Mute]:
         return [unpacked(one, Mute) for one in self._call(pb.ListMutesRequest()).mutes]
+
+    def admit(self, order: AdmissionOrder) -> Admission:
+        return unpacked(self._call(packed(order, pb.AdmitRequest())).admission, Admission)
+
+    def revoke(self, admission_id: str, action: Action) -> Admission:
+        request = packed(action, pb.RevokeRequest(admission_id=admission_id))
+        return unpacked(self._call(request).admission, Admission)
+
+    def admissions(self) -> list[Admission]:
+        found = self._call(pb.ListAdmissionsRequest()).admissions
+        return [unpacked(one, Admission) for one in found]
 
     def audit(self, subject: str = "", limit: int = 50) -> list[AuditEntry]:
         request = pb.ListAuditRequest(subject=subject, limit=limit)

@@ -53,7 +53,12 @@ class AlertingService(Service):
         self._database = Database(settings)
         shelf = open_shelf(settings)
         self._evidence = EvidenceStore(self, self._database, shelf, self._holds)
-        store = LocalStore(self._database, shelf, lambda: mutes.rule_names(self.site))
+        store = LocalStore(
+            self._database,
+            shelf,
+            lambda: mutes.rule_names(self.site),
+            gates=lambda: self.site.gates,
+        )
         self.api = AlertingApi(bus, store)
         self._courier = Courier(self._database, site.notify, senders_of(site))
         self._partitions: set[int] = set()

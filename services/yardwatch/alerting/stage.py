@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from yardwatch.alerting.identities import Identities, first_tracks, tracks_of
-from yardwatch.core.alerts import Alert, Evidence, Incident, instant
+from yardwatch.core.alerts import Alert, Doubt, Evidence, Incident, instant
 from yardwatch.core.messages import Ending, Event, Recognition
 from yardwatch.core.rules import Cause
 
@@ -63,10 +63,10 @@ class AlertingStage:
         self.open: dict[str, OpenIncident] = {}  # By event key.
         self.identities = Identities()
 
-    def process(self, event: Event, again: str = "") -> list[Alert]:
+    def process(self, event: Event, again: str = "", doubt: Doubt | None = None) -> list[Alert]:
         """The first alert, if there is one, is about this event's incident.
 
-        `again` tells a hazard's second incident from its first.
+        `again` tells a hazard's second incident from its first, and `doubt` why it was not spared.
         """
         alerts, changes = [], dict[str, object]()
         entry = self.open.get(event.key) or self._same_outage(event)
@@ -77,7 +77,9 @@ class AlertingStage:
                 changes["evidence"] = [*entry.incident.evidence, *evidence]
             else:
                 entry = OpenIncident(self._incident(name, event, evidence), {})
-                alerts += self._revised(entry, event.time_s, revision=1)
+                alerts += self._revised(entry, event.time_s, revision=1, authorisation=doubt)
+        if doubt and event.camera == entry.incident.cameras[0]:
+            changes["authorisation"] = doubt
         self.open[event.key], entry.events[event.key] = entry, event
         changes["cameras"] = list(dict.fromkeys([*entry.incident.cameras, event.camera]))
         changes |= self._who(entry, event)
@@ -112,7 +114,7 @@ class AlertingStage:
 
     def _same_person(self, event: Event) -> OpenIncident | None:
         """Another camera's incident of this kind, for someone who stands on the same spot."""
-        if not (beside := self.identities.beside(event)):
+        if not (beside := self.identities.beside(tracks_of(event))):
             return None
         own = self.open.get(event.key)
         cameras = {e.camera for e in own.events.values()} if own else {event.camera}

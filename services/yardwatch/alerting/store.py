@@ -11,7 +11,17 @@ from yardwatch.alerting.journal import append_alerts
 from yardwatch.alerting.local import LocalStore
 from yardwatch.core.alerts import Incident
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.review import Action, AuditEntry, Filter, Mute, MuteOrder, Still, Verdict
+from yardwatch.core.review import (
+    Action,
+    Admission,
+    AdmissionOrder,
+    AuditEntry,
+    Filter,
+    Mute,
+    MuteOrder,
+    Still,
+    Verdict,
+)
 from yardwatch.serving.settings import Settings
 
 LONGEST_PAGE = 500
@@ -47,6 +57,13 @@ class Store(Protocol):
     def mutes(self) -> list[Mute]:
         """Those in force."""
 
+    def admit(self, order: AdmissionOrder) -> Admission: ...
+
+    def revoke(self, admission_id: str, action: Action) -> Admission: ...
+
+    def admissions(self) -> list[Admission]:
+        """Those in force."""
+
     def audit(self, subject: str = "", limit: int = 50) -> list[AuditEntry]:
         """The latest first, about one incident or mute or about all."""
 
@@ -70,4 +87,5 @@ def open_store(where: str) -> Store:
         Folder(out / "evidence"),
         lambda: json.loads((out / "cameras.json").read_bytes()),
         lambda connection: append_alerts(connection, out),
+        lambda: json.loads((out / "gates.json").read_bytes()),
     )

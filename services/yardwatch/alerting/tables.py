@@ -113,6 +113,19 @@ mutes = Table(
     Index("mutes_by_expiry", "until_s"),
 )
 
+admissions = Table(
+    "admissions",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("track", Text, nullable=False),
+    Column("crossing", Text),  # The `hazard_id` of the crossing that took it up.
+    Column("until_s", Double, nullable=False),
+    Column("data", Text, nullable=False),
+    Index("admissions_by_expiry", "until_s"),
+    Index("admissions_by_track", "track"),
+    Index("admissions_by_crossing", "crossing"),
+)
+
 # What operators have done. Rows are only ever added.
 audit = Table(
     "audit",

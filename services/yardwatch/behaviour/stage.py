@@ -10,7 +10,7 @@ from yardwatch.behaviour.rules import conduct
 from yardwatch.behaviour.rules.area import Area
 from yardwatch.behaviour.rules.crowding import Crowd, CrowdWatch
 from yardwatch.behaviour.rules.fire import Blaze, FireWatch
-from yardwatch.behaviour.rules.lines import LineWatch
+from yardwatch.behaviour.rules.lines import AdmissionWatch, LineWatch
 from yardwatch.behaviour.rules.picture import Picture, PictureWatch
 from yardwatch.behaviour.rules.proximity import ProximityWatch
 from yardwatch.behaviour.rules.silence import Silence, SilenceWatch
@@ -86,7 +86,12 @@ class _CameraRules:
         self._wholes: list[FireWatch | CrowdWatch | PictureWatch] = []  # and these are nobody's.
         self._silences: list[SilenceWatch] = []
         rules = _keyed_rules(site, camera)
-        state.keep_only(rules)
+        for name, line in site.lines.items():
+            if line.admits and line.camera == camera:  # It must not lag a rule on the same line.
+                own = [r for r in rules.values() if isinstance(r, LineCrossing) and r.line == name]
+                delay_s = min(r.min_duration_s for r in [*own, LineCrossing(type="", line=name)])
+                self._watches.append(AdmissionWatch(name, line, delay_s))
+        state.keep_only([*rules, *(watch.key for watch in self._watches)])
         self._observer = Observer(camera, settings, floor, list(rules.values()), state)
         for key, rule in rules.items():
             if isinstance(rule, ZoneRule):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from yardwatch.alerting.store import Store
     from yardwatch.core.alerts import Incident
-    from yardwatch.core.review import Mute
+    from yardwatch.core.review import Admission, Mute
 
 
 def _login() -> str:
@@ -66,6 +66,11 @@ def _print_incident(incident: "Incident", as_json: bool = False) -> None:
 
 def _print_mute(mute: "Mute", as_json: bool = False) -> None:
     _print(mute, f"{mute.mute_id[:8]} {mute.summary}, by {mute.operator} {mute.note}", as_json)
+
+
+def _print_admission(one: "Admission", as_json: bool = False) -> None:
+    by = one.operator or f"line {one.line}"
+    _print(one, f"{one.admission_id[:8]} {one.summary}, by {by} {one.note}", as_json)
 
 
 def list_incidents(
@@ -161,6 +166,39 @@ def mutes(where: Where, as_json: Json = False) -> None:
     """List the mutes in force."""
     for one in _open(where).mutes():
         _print_mute(one, as_json)
+
+
+def admit(
+    where: Where,
+    length: Annotated[str, typer.Option("--for", metavar="8h", help="In s, m, h or d.")],
+    operator: Operator,
+    incident: Annotated[str, typer.Argument(metavar="[ID]", show_default=False)] = "",
+    track: Annotated[str, typer.Option(metavar="CAMERA/ID", help="Instead of an incident.")] = "",
+    line: Annotated[str, typer.Option(help="Or else the next person to go in over it.")] = "",
+    note: Note = "",
+) -> None:
+    """Authorise the person in an incident for a while."""
+    from yardwatch.core.review import AdmissionOrder
+    from yardwatch.runtime.yaml_files import validated
+
+    target = {"incident_id": incident, "track": track, "line": line}
+    fields = {"operator": operator, "note": note, "duration_s": _seconds(length, "--for")}
+    _print_admission(_open(where).admit(validated(AdmissionOrder, fields | target)))
+
+
+def revoke(where: Where, admission_id: Id, operator: Operator, note: Note = "") -> None:
+    """End an admission now."""
+    from yardwatch.core.review import Action
+    from yardwatch.runtime.yaml_files import validated
+
+    action = validated(Action, {"operator": operator, "note": note})
+    _print_admission(_open(where).revoke(admission_id, action))
+
+
+def admissions(where: Where, as_json: Json = False) -> None:
+    """List the admissions in force."""
+    for one in _open(where).admissions():
+        _print_admission(one, as_json)
 
 
 def audit(

@@ -16,7 +16,8 @@ alerts = typer.Typer(no_args_is_help=True)
 alerts.command("list")(incidents.list_incidents)
 for command in (
     *(incidents.show, incidents.ack, incidents.false, incidents.mute, incidents.unmute),
-    *(incidents.mutes, incidents.audit, incidents.export, incidents.deliver),
+    *(incidents.mutes, incidents.admit, incidents.revoke, incidents.admissions),
+    *(incidents.audit, incidents.export, incidents.deliver),
 ):
     alerts.command()(command)
 Kafka = Annotated[

@@ -12,6 +12,7 @@ Instant = Annotated[
     PlainSerializer(lambda at: at.isoformat(timespec="milliseconds").replace("+00:00", "Z")),
 ]
 Finding = Literal["nothing", "helmet"]  # What a false incident's box really held.
+Doubt = Literal["none", "unverified"]  # Why a rule that spares the authorised did not spare them.
 
 
 def milliseconds(at: datetime) -> int:
@@ -61,6 +62,7 @@ class Incident(BaseModel):
     false_by: str | None = Field(None, exclude_if=lambda value: value is None)
     false_at: Instant | None = Field(None, exclude_if=lambda value: value is None)
     actually: Finding | None = Field(None, exclude_if=lambda value: value is None)
+    authorisation: Doubt | None = Field(None, exclude_if=lambda value: value is None)
 
     @property
     def review(self) -> str:
@@ -69,6 +71,7 @@ class Incident(BaseModel):
     @property
     def heading(self) -> str:
         words = [self.incident_id[:8], self.severity, ",".join(self.cameras), self.rule_name]
+        words += ["(unverified)"] if self.authorisation == "unverified" else []
         return " ".join(words + ([] if self.mode == "alert" else [f"({self.mode})"]))
 
 

@@ -28,6 +28,7 @@ class Ending(StrEnum):
     RECORDING_ENDED = "recording_ended"
     STOPPED = "stopped"
     MERGED = "merged"
+    AUTHORISED = "authorised"
 
 
 class Headwear(StrEnum):

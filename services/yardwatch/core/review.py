@@ -9,7 +9,7 @@ from yardwatch.core.strict import AnyCase, mistake
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of a picture.
 Text = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00]*$")]
-_LONGEST_MUTE_S = 366 * 86400
+_LONGEST_MUTE_S, LONGEST_ADMISSION_S = 366 * 86400, 31 * 86400
 
 
 class Filter(BaseModel):
@@ -76,11 +76,45 @@ class Mute(BaseModel):
         return f"{self.rule_name} on {where} until {self.until.astimezone():%F %T %Z}"
 
 
+class AdmissionOrder(Action):
+    """Of the next person to go in over a line, or of the one on a track or in an incident."""
+
+    duration_s: float
+    line: Text = ""
+    track: Annotated[str, StringConstraints(pattern=r"^([^\x00]{1,200}/\d{1,18})?$")] = ""
+    incident_id: str = ""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if sum(map(bool, (self.line, self.track, self.incident_id))) != 1:
+            raise mistake("give one of a line, a track and an incident")
+        if not 0 < self.duration_s <= LONGEST_ADMISSION_S:
+            raise mistake("an admission needs a length, of up to 31 days")
+        return self
+
+
+class Admission(BaseModel):
+    admission_id: str
+    track: str = ""  # Empty while it waits for someone to cross its line.
+    line: str = ""
+    since: Instant
+    until: Instant
+    operator: str = ""  # Empty if the line admits everyone.
+    note: str = ""
+
+    @property
+    def summary(self) -> str:
+        who = self.track or f"the next person at {self.line}"
+        return f"{who} until {self.until.astimezone():%F %T %Z}"
+
+
 class AuditEntry(BaseModel):
     time: Instant
     operator: str
-    action: Literal["acknowledge", "mark_false", "withdraw_false", "mute", "unmute"]
-    subject: str  # The incident's or the mute's ID.
+    action: Literal[
+        "acknowledge", "mark_false", "withdraw_false", "mute", "unmute", "admit", "revoke"
+    ]
+    subject: str  # The ID of the incident, mute or admission.
     detail: str = ""
     note: str = ""
 

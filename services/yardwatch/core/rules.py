@@ -10,6 +10,9 @@ from yardwatch.core.labels import CABS, PERSON, VEHICLES
 from yardwatch.core.schedule import Schedule
 from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel, hint, mistake
 
+# The type of an event that is no hazard: someone has come in over a line that admits people.
+# Its `mode` is the line's `admits`, and its `ended_s` is when that admission would expire.
+ADMISSION = "admission"
 Names = Annotated[list[str], OneOrMore]
 Severity = Annotated[Literal["low", "medium", "high", "critical"], AnyCase]
 Classes = Annotated[Names, Field(min_length=1)]
@@ -28,6 +31,11 @@ def _no_people(classes: list[str]) -> list[str]:
     return classes
 
 
+def _british(word: Any) -> Any:
+    word = word[0] if isinstance(word, list) and len(word) == 1 else word
+    return word.lower().replace("ized", "ised") if isinstance(word, str) else word
+
+
 People = Annotated[Classes, AfterValidator(_only_people)]
 Vehicles = Annotated[Classes, AfterValidator(_no_people)]
 
@@ -43,6 +51,7 @@ class Cause:
     zone: str | None = None
     line: str | None = None
     exclude_zones: tuple[str, ...] = ()
+    spares_authorised: bool = False
 
 
 class Rule(StrictModel):
@@ -78,16 +87,26 @@ class Rule(StrictModel):
     def cause(self) -> Cause:
         places = getattr(self, "zone", None), getattr(self, "line", None)
         excluded = tuple(getattr(self, "exclude_zones", ()))
-        return Cause(self.type, self.title, self.severity, self.mode, *places, excluded)
+        spares = isinstance(self, Sparing) and bool(self.spared)
+        return Cause(self.type, self.title, self.severity, self.mode, *places, excluded, spares)
 
     def __str__(self) -> str:
         """The rule's type and every setting in force, defaults included."""
+        fields = type(self).model_fields
         shown = [
-            f"{key}={' '.join(value) if isinstance(value, list) else value}"
+            f"{fields[key].alias or key}={' '.join(value) if isinstance(value, list) else value}"
             for key, value in self
             if key not in ("type", "enabled", "cameras") and value not in (None, [], [PERSON])
         ]
         return f"{self.type}: {', '.join(shown)}"
+
+
+class Sparing(Rule):
+    """A rule that crew may be allowed to break."""
+
+    spared: Annotated[Literal["authorised"], BeforeValidator(_british)] | None = Field(
+        None, alias="except", description="Whoever has been admitted is exempt."
+    )
 
 
 class ZoneRule(Rule):
@@ -115,7 +134,7 @@ class OnFoot(ZoneRule):
     cabs: Names = Field(list(CABS), description="Whoever sits in one of these is exempt.")
 
 
-class Intrusion(Following):
+class Intrusion(Following, Sparing):
     """A person or thing stands in a zone."""
 
 
@@ -178,7 +197,7 @@ class Stillness(OnFoot):
         return self.upright
 
 
-class Gait(OnFoot):
+class Gait(OnFoot, Sparing):
     """The trajectory classifier keeps giving a person's path the rule's type as its label."""
 
     severity: Severity = "low"
@@ -199,7 +218,7 @@ class Running(Gait):
     """A person runs."""
 
 
-class Holding(ZoneRule):
+class Holding(ZoneRule, Sparing):
     """A person keeps being seen with one of its `classes` at their hands or face."""
 
     severity: Severity = "medium"
@@ -224,7 +243,7 @@ class Fire(ZoneRule):
     clear_s: Seconds = Field(30.0, description="Smoke often hides the flames for a while.")
 
 
-class LineCrossing(Rule):
+class LineCrossing(Sparing):
     """The feet of a person or thing pass between a line's ends."""
 
     line: str

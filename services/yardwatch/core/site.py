@@ -18,6 +18,7 @@ from yardwatch.core.floor import floor_of
 from yardwatch.core.geometry import cross, crosses_itself, polygon_area
 from yardwatch.core.notify import NotifySettings
 from yardwatch.core.reid import ReidSettings
+from yardwatch.core.review import LONGEST_ADMISSION_S
 from yardwatch.core.rules import (
     DEFAULT_RULES,
     AnyRule,
@@ -145,6 +146,10 @@ class Line(StrictModel):
     camera: str
     points: tuple[Point, Point]
     inside: Point = Field(description="Any point on the side that counts as in.")
+    admits: Annotated[Literal["everyone", "on_request"], AnyCase] | None = Field(
+        None, description="Who is authorised by going in over it."
+    )
+    admit_for_s: float = Field(43200, gt=0, le=LONGEST_ADMISSION_S)
 
     @model_validator(mode="after")
     def _has_two_sides(self) -> Self:
@@ -202,6 +207,11 @@ class Site(StrictModel):
         """The cameras on which people are looked at in the source's resolution."""
         rules = [rule for rule in self.rules if isinstance(rule, Holding) and rule.enabled]
         return self.helmet_cameras.union(self.reid_cameras, *map(self._cameras_of, rules))
+
+    @property
+    def gates(self) -> list[str]:
+        """The lines at which access control may admit someone."""
+        return [name for name, line in self.lines.items() if line.admits == "on_request"]
 
     def rules_of(self, camera: str) -> list[Rule]:
         """The rules in force on a camera, default ones included."""

@@ -49,6 +49,7 @@ class Incident(_message.Message):
     FALSE_BY_FIELD_NUMBER: _builtins.int
     FALSE_AT_FIELD_NUMBER: _builtins.int
     ACTUALLY_FIELD_NUMBER: _builtins.int
+    AUTHORISATION_FIELD_NUMBER: _builtins.int
     incident_id: _builtins.str
     """A UUID, the same in every alert about this incident."""
     revision: _builtins.int
@@ -74,7 +75,9 @@ class Incident(_message.Message):
     reason: _builtins.str
     """Why the rule fired, for people to read."""
     close_reason: _builtins.str
-    """Once closed: "cleared", "out_of_view", "source_lost", "recording_ended", "stopped" or "merged"."""
+    """Once closed: "cleared", "out_of_view", "source_lost", "recording_ended", "stopped", "merged"
+    or "authorised".
+    """
     acknowledged_by: _builtins.str
     """Who has taken it on; absent until someone has."""
     merged_into: _builtins.str
@@ -83,6 +86,8 @@ class Incident(_message.Message):
     """Who has marked it as false; absent unless someone has."""
     actually: _builtins.str
     """What they found, if they said: "nothing" was there, or a "helmet" was worn."""
+    authorisation: _builtins.str
+    """If its rule spares the authorised: "none", or "unverified" for one who only looks like them."""
     @_builtins.property
     def cameras(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The cameras concerned, the first one first."""
@@ -138,15 +143,18 @@ class Incident(_message.Message):
         false_by: _builtins.str | None = ...,
         false_at: _timestamp_pb2.Timestamp | None = ...,
         actually: _builtins.str | None = ...,
+        authorisation: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "close_reason", b"close_reason", "ended_at", b"ended_at", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "line", b"line", "merged_into", b"merged_into", "offset_s", b"offset_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_authorisation", b"_authorisation", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "authorisation", b"authorisation", "close_reason", b"close_reason", "ended_at", b"ended_at", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "line", b"line", "merged_into", b"merged_into", "offset_s", b"offset_s", "started_at", b"started_at", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "cameras", b"cameras", "close_reason", b"close_reason", "confidence", b"confidence", "ended_at", b"ended_at", "evidence", b"evidence", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "incident_id", b"incident_id", "line", b"line", "merged_into", b"merged_into", "mode", b"mode", "offset_s", b"offset_s", "reason", b"reason", "revision", b"revision", "rule", b"rule", "rule_name", b"rule_name", "severity", b"severity", "started_at", b"started_at", "track_ids", b"track_ids", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by", "_actually", b"_actually", "_authorisation", b"_authorisation", "_close_reason", b"_close_reason", "_false_by", b"_false_by", "_identity", b"_identity", "_line", b"_line", "_merged_into", b"_merged_into", "_offset_s", b"_offset_s", "_zone", b"_zone", "acknowledged_at", b"acknowledged_at", "acknowledged_by", b"acknowledged_by", "actually", b"actually", "authorisation", b"authorisation", "cameras", b"cameras", "close_reason", b"close_reason", "confidence", b"confidence", "ended_at", b"ended_at", "evidence", b"evidence", "false_at", b"false_at", "false_by", b"false_by", "identity", b"identity", "incident_id", b"incident_id", "line", b"line", "merged_into", b"merged_into", "mode", b"mode", "offset_s", b"offset_s", "reason", b"reason", "revision", b"revision", "rule", b"rule", "rule_name", b"rule_name", "severity", b"severity", "started_at", b"started_at", "track_ids", b"track_ids", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__acknowledged_by: _TypeAlias = _typing.Literal["acknowledged_by"]  # noqa: Y015
     _WhichOneofArgType__acknowledged_by: _TypeAlias = _typing.Literal["_acknowledged_by", b"_acknowledged_by"]  # noqa: Y015
     _WhichOneofReturnType__actually: _TypeAlias = _typing.Literal["actually"]  # noqa: Y015
     _WhichOneofArgType__actually: _TypeAlias = _typing.Literal["_actually", b"_actually"]  # noqa: Y015
+    _WhichOneofReturnType__authorisation: _TypeAlias = _typing.Literal["authorisation"]  # noqa: Y015
+    _WhichOneofArgType__authorisation: _TypeAlias = _typing.Literal["_authorisation", b"_authorisation"]  # noqa: Y015
     _WhichOneofReturnType__close_reason: _TypeAlias = _typing.Literal["close_reason"]  # noqa: Y015
     _WhichOneofArgType__close_reason: _TypeAlias = _typing.Literal["_close_reason", b"_close_reason"]  # noqa: Y015
     _WhichOneofReturnType__false_by: _TypeAlias = _typing.Literal["false_by"]  # noqa: Y015
@@ -165,6 +173,8 @@ class Incident(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__acknowledged_by) -> _WhichOneofReturnType__acknowledged_by | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__actually) -> _WhichOneofReturnType__actually | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__authorisation) -> _WhichOneofReturnType__authorisation | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__close_reason) -> _WhichOneofReturnType__close_reason | None: ...
     @_typing.overload

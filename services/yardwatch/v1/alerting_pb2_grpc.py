@@ -75,6 +75,21 @@ class AlertingServiceStub:
                 request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.SerializeToString,
                 response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.FromString,
                 _registered_method=True)
+        self.Admit = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/Admit',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.AdmitRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.AdmitResponse.FromString,
+                _registered_method=True)
+        self.Revoke = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/Revoke',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.RevokeRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.RevokeResponse.FromString,
+                _registered_method=True)
+        self.ListAdmissions = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/ListAdmissions',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.FromString,
+                _registered_method=True)
         self.ListAudit = channel.unary_unary(
                 '/yardwatch.v1.AlertingService/ListAudit',
                 request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditRequest.SerializeToString,
@@ -147,8 +162,29 @@ class AlertingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Admit(self, request, context):
+        """Authorises one person for a while, for the rules with `except: authorised`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Revoke(self, request, context):
+        """Ends an admission early.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAdmissions(self, request, context):
+        """The admissions in force.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAudit(self, request, context):
-        """Who acknowledged, marked and muted what.
+        """Who acknowledged, marked, muted and admitted what.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -203,6 +239,21 @@ def add_AlertingServiceServicer_to_server(servicer, server):
                     servicer.ListMutes,
                     request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.FromString,
                     response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.SerializeToString,
+            ),
+            'Admit': grpc.unary_unary_rpc_method_handler(
+                    servicer.Admit,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.AdmitRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.AdmitResponse.SerializeToString,
+            ),
+            'Revoke': grpc.unary_unary_rpc_method_handler(
+                    servicer.Revoke,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.RevokeRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.RevokeResponse.SerializeToString,
+            ),
+            'ListAdmissions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAdmissions,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.SerializeToString,
             ),
             'ListAudit': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAudit,
@@ -432,6 +483,87 @@ class AlertingService:
             '/yardwatch.v1.AlertingService/ListMutes',
             yardwatch_dot_v1_dot_alerting__pb2.ListMutesRequest.SerializeToString,
             yardwatch_dot_v1_dot_alerting__pb2.ListMutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Admit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/Admit',
+            yardwatch_dot_v1_dot_alerting__pb2.AdmitRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.AdmitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Revoke(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/Revoke',
+            yardwatch_dot_v1_dot_alerting__pb2.RevokeRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.RevokeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAdmissions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/ListAdmissions',
+            yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,8 +49,14 @@ class AlertingServiceStub:
     """Ends a mute early. A hazard that outlasts its mute opens a real incident."""
     ListMutes: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListMutesRequest, _alerting_pb2.ListMutesResponse]
     """The mutes in force."""
+    Admit: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.AdmitRequest, _alerting_pb2.AdmitResponse]
+    """Authorises one person for a while, for the rules with `except: authorised`."""
+    Revoke: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.RevokeRequest, _alerting_pb2.RevokeResponse]
+    """Ends an admission early."""
+    ListAdmissions: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListAdmissionsRequest, _alerting_pb2.ListAdmissionsResponse]
+    """The admissions in force."""
     ListAudit: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]
-    """Who acknowledged, marked and muted what."""
+    """Who acknowledged, marked, muted and admitted what."""
     ListStills: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]
     """An incident's snapshots with nothing drawn on them, for training."""
 
@@ -75,8 +81,14 @@ class AlertingServiceAsyncStub(AlertingServiceStub):
     """Ends a mute early. A hazard that outlasts its mute opens a real incident."""
     ListMutes: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListMutesRequest, _alerting_pb2.ListMutesResponse]  # type: ignore[assignment]
     """The mutes in force."""
+    Admit: _aio.UnaryUnaryMultiCallable[_alerting_pb2.AdmitRequest, _alerting_pb2.AdmitResponse]  # type: ignore[assignment]
+    """Authorises one person for a while, for the rules with `except: authorised`."""
+    Revoke: _aio.UnaryUnaryMultiCallable[_alerting_pb2.RevokeRequest, _alerting_pb2.RevokeResponse]  # type: ignore[assignment]
+    """Ends an admission early."""
+    ListAdmissions: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListAdmissionsRequest, _alerting_pb2.ListAdmissionsResponse]  # type: ignore[assignment]
+    """The admissions in force."""
     ListAudit: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]  # type: ignore[assignment]
-    """Who acknowledged, marked and muted what."""
+    """Who acknowledged, marked, muted and admitted what."""
     ListStills: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]  # type: ignore[assignment]
     """An incident's snapshots with nothing drawn on them, for training."""
 
@@ -148,12 +160,36 @@ class AlertingServiceServicer(metaclass=_abc_1.ABCMeta):
         """The mutes in force."""
 
     @_abc_1.abstractmethod
+    def Admit(
+        self,
+        request: _alerting_pb2.AdmitRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.AdmitResponse, _abc.Awaitable[_alerting_pb2.AdmitResponse]]:
+        """Authorises one person for a while, for the rules with `except: authorised`."""
+
+    @_abc_1.abstractmethod
+    def Revoke(
+        self,
+        request: _alerting_pb2.RevokeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.RevokeResponse, _abc.Awaitable[_alerting_pb2.RevokeResponse]]:
+        """Ends an admission early."""
+
+    @_abc_1.abstractmethod
+    def ListAdmissions(
+        self,
+        request: _alerting_pb2.ListAdmissionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.ListAdmissionsResponse, _abc.Awaitable[_alerting_pb2.ListAdmissionsResponse]]:
+        """The admissions in force."""
+
+    @_abc_1.abstractmethod
     def ListAudit(
         self,
         request: _alerting_pb2.ListAuditRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alerting_pb2.ListAuditResponse, _abc.Awaitable[_alerting_pb2.ListAuditResponse]]:
-        """Who acknowledged, marked and muted what."""
+        """Who acknowledged, marked, muted and admitted what."""
 
     @_abc_1.abstractmethod
     def ListStills(

@@ -181,8 +181,11 @@ class Cause(_message.Message):
     ZONE_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
     EXCLUDE_ZONES_FIELD_NUMBER: _builtins.int
+    SPARES_AUTHORISED_FIELD_NUMBER: _builtins.int
     type: _builtins.str
-    """Such as "intrusion"."""
+    """Such as "intrusion". An "admission" is no hazard: someone went in over a line that admits
+    people. Its `mode` is the line's `admits`, and its `ended_s` is when that would expire.
+    """
     title: _builtins.str
     """Its name, or else its type."""
     severity: _builtins.str
@@ -193,6 +196,8 @@ class Cause(_message.Message):
     """Its zone, if it has one."""
     line: _builtins.str
     """Its line, if it has one."""
+    spares_authorised: _builtins.bool
+    """Whether it has `except: authorised`."""
     @_builtins.property
     def exclude_zones(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The zones that it leaves out."""
@@ -207,10 +212,11 @@ class Cause(_message.Message):
         zone: _builtins.str | None = ...,
         line: _builtins.str | None = ...,
         exclude_zones: _abc.Iterable[_builtins.str] | None = ...,
+        spares_authorised: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_line", b"_line", "_zone", b"_zone", "line", b"line", "zone", b"zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line", b"_line", "_zone", b"_zone", "exclude_zones", b"exclude_zones", "line", b"line", "mode", b"mode", "severity", b"severity", "title", b"title", "type", b"type", "zone", b"zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_line", b"_line", "_zone", b"_zone", "exclude_zones", b"exclude_zones", "line", b"line", "mode", b"mode", "severity", b"severity", "spares_authorised", b"spares_authorised", "title", b"title", "type", b"type", "zone", b"zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__line: _TypeAlias = _typing.Literal["line"]  # noqa: Y015
     _WhichOneofArgType__line: _TypeAlias = _typing.Literal["_line", b"_line"]  # noqa: Y015

@@ -8,7 +8,7 @@ from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.behaviour.timers import Side
 from yardwatch.core.geometry import cross
 from yardwatch.core.messages import Ending, Event
-from yardwatch.core.rules import LineCrossing
+from yardwatch.core.rules import ADMISSION, LineCrossing
 from yardwatch.core.site import Line
 
 _STEP = 0.15  # In body heights: swaying on the line is no crossing.
@@ -52,3 +52,21 @@ class LineWatch(Watch):
                     events += [event, replace(event, ending=Ending.CLEARED, ended_s=now_s)]
             sides[self.key] = Side(inside, feet)
         return events
+
+
+class AdmissionWatch(LineWatch):
+    """Tells alerting of everyone who goes in over a line that admits people."""
+
+    def __init__(self, name: str, line: Line, min_duration_s: float) -> None:
+        rule = LineCrossing(
+            type=ADMISSION, line=name, direction="in", min_duration_s=min_duration_s
+        )
+        super().__init__(f"{line.camera}/{ADMISSION}/{name}", rule, line)
+        self._cause, self._for_s = replace(rule.cause, mode=str(line.admits)), line.admit_for_s
+
+    def update(self, scene: Scene, on_duty: bool) -> list[Event]:
+        return [
+            replace(event, rule=self._cause, ended_s=event.time_s + self._for_s)
+            for event in super().update(scene, on_duty)
+            if event.ending
+        ]

@@ -12,6 +12,7 @@ from yardwatch.core.messages import Ending, Event
 from yardwatch.core.rules import ZoneRule
 
 _DEEP_SHARE = 0.4
+_REMIND_S = 2.0
 
 
 class ZoneWatch(Watch):
@@ -55,7 +56,11 @@ class ZoneWatch(Watch):
                 return replace(
                     event, time_s=now_s, ending=Ending.CLEARED, ended_s=dwell.held_until_s
                 )
-            if event.track_ids == person.known_ids:
+            if holds and event.rule.spares_authorised and now_s - event.time_s >= _REMIND_S:
+                # Alerting may be sparing them, and needs a fresh picture once that ends.
+                reason = self._reason(scene, person, now_s - event.started_s)
+                event = replace(event, reason=reason, stamp=scene.stamp, box=person.box)
+            elif event.track_ids == person.known_ids:
                 return None
             event = replace(event, time_s=now_s, track_ids=person.known_ids)
         elif not holds:

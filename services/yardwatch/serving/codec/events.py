@@ -59,7 +59,7 @@ def _unpack_event(event: behaviour_pb2.Event, camera: str) -> Event:
     return Event(
         event.key,
         camera,
-        Cause(rule.type, rule.title, rule.severity, rule.mode, *places),
+        Cause(rule.type, rule.title, rule.severity, rule.mode, *places, rule.spares_authorised),
         sound_time(event.started_s),
         sound_time(event.time_s),
         event.reason,

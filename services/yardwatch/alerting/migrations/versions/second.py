@@ -34,6 +34,13 @@ def upgrade() -> None:
         sa.Column("until_s", sa.Double, nullable=False),
         *_texts("data"),
     )
+    op.create_table(
+        "admissions",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("crossing", sa.Text),
+        sa.Column("until_s", sa.Double, nullable=False),
+        *_texts("track", "data"),
+    )
     op.create_table("audit", sa.Column("id", _SERIAL, primary_key=True), *_texts("subject", "data"))
     op.create_table(
         "files",
@@ -54,6 +61,9 @@ def upgrade() -> None:
         ("hazards", "clip", ["clip_due_s"]),
         ("alerts", "unrouted", ["unrouted"]),
         ("mutes", "expiry", ["until_s"]),
+        ("admissions", "expiry", ["until_s"]),
+        ("admissions", "track", ["track"]),
+        ("admissions", "crossing", ["crossing"]),
         ("audit", "subject", ["subject", "id"]),
         ("files", "age", ["stored_s", "size"]),
         ("deliveries", "due", ["receiver", "attempts", "due_s"]),
