@@ -4,8 +4,8 @@ The parts run side by side. docs/deploy.md says what they show, and what they ca
 """
 
 import argparse
-import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import traceback
@@ -42,7 +42,8 @@ def main(definitions: Path | None) -> None:
     print(f"deploy-check: {len(parts) - len(errors)} passed, {len(errors)} failed")
     if errors:
         sys.exit(f"The logs are in {folder}")
-    shutil.rmtree(folder)
+    # Removing three environments can take half a minute, for which nobody need wait.
+    subprocess.Popen(["rm", "-rf", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":
