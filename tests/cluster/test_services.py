@@ -322,12 +322,21 @@ def test_pushed_frames_are_shown_tracked_and_raise_an_incident(system, call, lan
     wait_for(lambda: system.alerts.incidents("door")[0]["close_reason"] == "source_lost", 20)
 
 
-def test_a_person_is_found_by_picture_and_stays_forgotten_after_a_restart(system, call, lanes):
+def test_a_person_is_found_by_picture_and_stays_forgotten_after_a_restart(
+    system, call, lanes, tmp_path, monkeypatch
+):
     crop = to_png(read_video(lanes, 0, 1)[0][38:130, 22:58])
     matches = call("reid", "Search", reid_pb2.SearchRequest(image=crop, limit=2)).matches
     assert len(matches) == 2
     assert matches[0].score > 0.7
     assert "colour" in matches[0].parts
+    monkeypatch.setenv("YARDWATCH_TOKEN", system.cluster.token)
+    (picture := tmp_path / "a.png").write_bytes(crop)
+    where = f"grpc://{system.cluster['reid'].address}"
+    best = yardwatch("gallery", "search", where, "--picture", picture, "--limit", 1).stdout
+    assert best.startswith(f"{matches[0].score:.2f} {matches[0].identity} as ")
+    assert '"camera": "gate"' in yardwatch("gallery", "route", where, "gate/2", "--json").stdout
+    assert "nobody" in yardwatch("gallery", "route", where, "gate/99", status=2).stderr
     gone, kept = (reid_pb2.GetIdentityRequest(identity=f"gate/{n}") for n in (1, 2))
     tracks = len(call("reid", "GetIdentity", gone).sightings)
     assert call("reid", "Forget", reid_pb2.ForgetRequest(identity="gate/1")).tracks == tracks

@@ -320,3 +320,17 @@ def test_the_floor_backing_a_match_by_looks_is_announced_once():
     found = play(ReidStage(site(QUAY), embed), out_of_step)
     assert {recognition.identity for recognition in found} == {"a/1"}
     assert [bool(recognition.beside) for recognition in found] == [False, True]
+
+
+def as_vehicles(messages, *ids):
+    return [replace(views, vehicles=frozenset(ids) & set(views.ids.tolist())) for views in messages]
+
+
+def test_a_vehicle_is_known_again_by_mdrs_and_is_never_a_person():
+    visits = [stay("a", 1, 0, 2, RED), stay("b", 2, 4, 6, RED), stay("c", 3, 7, 9, RED)]
+    visits.append(stay("b", 4, 10, 12, BLUE))
+    stage = ReidStage(site(QUAY), embed)
+    (found,) = play(stage, as_vehicles(frames(*visits), 1, 2, 4))
+    assert (found.camera, found.track_id, found.identity) == ("b", 2, "a/1")
+    assert [match.track_id for match in stage.search_track("a", 1, 9)] == [2, 4]
+    assert [match.track_id for match in stage.search(crop(RED), 9)] == [3]

@@ -1,8 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from scenes import FLOOR, Walker, alerts_from, frames, incidents, length_s, play, site
+from yardwatch.serving import codec
+from yardwatch.tracking.stage import TrackingStage
+from yardwatch.v1.common_pb2 import Envelope
 
 NO_VEHICLES = site({"type": "forbidden_vehicle", "zone": "crane"})
 NEAR = site({"type": "proximity"}, floor=FLOOR)
@@ -25,7 +29,7 @@ def standing(x, y, **more):
 def test_a_vehicle_in_the_zone_is_one_incident_that_names_no_person():
     (incident,) = incidents(play(NO_VEHICLES, [vehicle(), standing(700, 550)], 8, jitter=2))
     assert incident.reason == "A forklift was in crane for 1.0 s."
-    assert (incident.track_ids, incident.identity) == ([], None)
+    assert (incident.track_ids, incident.identity) == ([2], "gate/2")  # The person is 1.
     assert incident.offset_s == pytest.approx(4, abs=0.3)
 
 
@@ -121,3 +125,13 @@ def test_a_rider_is_not_too_near_their_own_motorcycle():
     settings = site({"type": "proximity", "classes": "motorcycle"}, floor=FLOOR)
     walkers = [vehicle(ACROSS, "motorcycle", (110, 65)), aboard(raised=12, size=(45, 90))]
     assert play(settings, walkers, 8, jitter=1) == []
+
+
+def test_a_followed_vehicle_and_its_own_crop_reach_re_id():
+    tracking = TrackingStage(NO_VEHICLES)
+    for frame in frames([vehicle(), standing(700, 550)], 0.1):
+        crops = {row: np.full((128, 64, 3), 100 * row, np.uint8) for row in (0, 1)}
+        views = tracking.views(tracking.process(replace(frame, crops=crops)))
+    _, views = codec.unpack_views(codec.pack_views(Envelope(camera="gate", area="site"), views))
+    assert (views.ids.tolist(), views.vehicles) == ([1, 2], {2})
+    assert {track: round(crop.mean()) for track, crop in views.crops.items()} == {1: 0, 2: 100}

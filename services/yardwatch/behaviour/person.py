@@ -42,11 +42,6 @@ class Person:
     posture: Posture = field(default_factory=Posture)
     gaits: dict[str, float] = field(default_factory=dict)  # By rule type, from 0 to 1.
 
-    @property
-    def known_ids(self) -> tuple[int, ...]:
-        """For events. A thing's are counted apart, and would be taken for some person's."""
-        return tuple(self.track_ids) if self.label == PERSON else ()
-
     def sits_in(self, labels: Collection[str]) -> bool:
         return self.seat is not None and self.seat.label in labels
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from yardwatch.cli import behaviour, files, learn, models, reid, services, watch
+from yardwatch.cli.gallery import gallery
 from yardwatch.core.errors import InvalidInput
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ learn.train.command("behaviour")(behaviour.train_behaviour)
 learn.evaluate.command("behaviour")(behaviour.evaluate_behaviour)
 models.models.command("export-reid")(reid.export_reid)
 app.add_typer(services.alerts, name="alerts", help="Review incidents, and follow alerts.")
+app.add_typer(gallery, name="gallery", help="Search the re-ID service, or make it forget.")
 app.add_typer(learn.train, name="train", help="Train a model. Needs the `training` extra.")
 app.add_typer(learn.evaluate, name="eval", help="Score a model. Needs the `training` extra.")
 app.add_typer(models.models, name="models", help="List, import, export and explain models.")

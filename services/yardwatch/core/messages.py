@@ -19,6 +19,13 @@ LONGEST_STEP_S = 2.0  # Nobody can be followed across a longer wait between two 
 Sightings = dict[str, Floats]
 
 
+def in_order(seen: Sightings) -> tuple[Floats, NDArray[np.str_]]:
+    """All rows, and the label of each."""
+    labels = sorted(seen)
+    rows = np.vstack([np.empty((0, 5)), *(seen[label] for label in labels)])
+    return rows, np.repeat(labels, [len(seen[label]) for label in labels])
+
+
 class Ending(StrEnum):
     """Why a stream or an incident ended."""
 
@@ -128,6 +135,7 @@ class Detections:
     helmets: Floats  # Up to 1 for a helmet on the head, down to -1 for a bare head, 0 if unseen.
     threshold: float | None = None  # The score from which the model's people are believed.
     # By row, on inspection frames of cameras that take part in re-ID; None on any other frame.
+    # The rows of `in_order(things)` follow those of the people.
     crops: dict[int, Image] | None = None
     sightings: Sightings = field(default_factory=dict)
     embeddings: NDArray[np.float16] | None = None  # For Deep OC-SORT; a weak box's row is zero.
@@ -151,7 +159,7 @@ class Tracks:
     crops: dict[int, Image] | None = None  # Those of the detections, by track ID.
     sightings: Sightings = field(default_factory=dict)
     signature: Signature | None = None
-    things: "Tracks | None" = None  # With IDs of their own, if any were looked for on this frame.
+    things: "Tracks | None" = None  # If any were looked for on this frame.
     labels: NDArray[np.str_] | None = None  # In `things`: what each was taken for this time.
 
     def only(self, rows: Mask) -> "Tracks":
@@ -171,6 +179,7 @@ class Views:
     boxes: Boxes
     velocities_xy: Floats
     crops: dict[int, Image]  # By track ID: RGB of `CROP_WH`, for the views worth embedding.
+    vehicles: frozenset[int] = frozenset()  # The IDs that are no people.
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ class ReidSettings(StrictModel):
     min_score: float = Field(
         0.88, gt=0, le=1, description="For a match by looks: lower finds more, and more wrong ones."
     )
+    vehicle_min_score: float = Field(0.93, gt=0, le=1, description="The same, of MDRS alone.")
     margin: float = Field(
         0.05, ge=0, le=1, description="How far such a match must lead anyone who looks alike."
     )

@@ -12,7 +12,15 @@ from yardwatch.core.boxes import rescaled, sizes_wh, usable
 from yardwatch.core.colours import describe
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP, HEAD, PERSON
-from yardwatch.core.messages import CROP_WH, THUMBNAIL_WH, Detections, Frame, Sightings, Signature
+from yardwatch.core.messages import (
+    CROP_WH,
+    THUMBNAIL_WH,
+    Detections,
+    Frame,
+    Sightings,
+    Signature,
+    in_order,
+)
 from yardwatch.core.rules import CameraFault, FakeHelmet, Rule, Stillness
 from yardwatch.core.site import CameraSettings, Site
 from yardwatch.detection.helmets import HeadJudge
@@ -89,6 +97,7 @@ class _Finder:
         self._lookout = Lookout(camera, rules, detector, load)
         self._wanted = [self._person, *self._lookout.columns, *detector.worn * with_helmets]
         self._postures = bool(detector.worn) and any(isinstance(r, Stillness) for r in rules)
+        self._follows = any(rule.followed for rule in rules)
         self._signed = any(isinstance(r, CameraFault) and r.picture_faults for r in rules)
 
     def process(self, frame: Frame) -> Detections:
@@ -115,15 +124,17 @@ class _Finder:
                 seen[HEAD] = np.column_stack([heads.boxes, heads.scores.max(1)])[
                     usable(heads.boxes)
                 ]
+        sighted, things = self._lookout.look(frame, people[strong], found)
         crops, embeddings = None, None
         if frame.inspect and self._with_crops:
-            crops = _crops(frame.pixels(stamp.size_wh), people, strong) if strong.any() else {}
+            boxes = np.vstack([people, in_order(things if self._follows else {})[0][:, :4]])
+            shown = np.append(strong, np.ones(len(boxes) - len(people), bool))
+            crops = _crops(frame.pixels(stamp.size_wh), boxes, shown) if shown.any() else {}
         if self._embedder and strong.any():
             # From the detector's picture, which is all that most frames carry between services.
             cut = _crops(frame.small, rescaled(people, stamp.size_wh, small_wh), strong)
             embeddings = np.zeros((len(people), self._embedder.manifest.length), np.float16)
             embeddings[strong] = self._embedder(np.stack(list(cut.values())))
-        sighted, things = self._lookout.look(frame, people[strong], found)
         return Detections(
             *(stamp, people, scores, colours, helmets, self._threshold, crops),
             sightings=seen | sighted,

@@ -46,6 +46,7 @@ class Entry:
     gait: Gait | None = None
     trail: Trail | None = None
     beside: tuple[str, ...] = ()  # As last told in a `Recognition`.
+    vehicle: bool = False
 
     @property
     def name(self) -> str:

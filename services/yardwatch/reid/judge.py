@@ -46,24 +46,34 @@ def closeness(separations: Floats) -> Floats:
 class Judge:
     def __init__(self, site: Site) -> None:
         self.settings = site.reid
+        # The embedder has learnt only people, so for vehicles it just proposes candidates.
+        self._mdrs_alone = site.reid.model_copy(update={"mdrs_share": 1})
         self._travel_s: dict[frozenset[str], tuple[float, float]] = {}
         for link in site.links:  # Of several routes, any will do.
             times_s = *link.travel_s, *self._travel_s.get(frozenset(link.between), ())
             self._travel_s[frozenset(link.between)] = min(times_s), max(times_s)
 
-    def by_looks(self, a: Appearance | None, b: Appearance | None, **more: float) -> Likeness:
+    def by_looks(
+        self,
+        a: Appearance | None,
+        b: Appearance | None,
+        settings: ReidSettings | None = None,
+        /,
+        **more: float,
+    ) -> Likeness:
         parts = dict(more)
         if a and b:
             looks = mdrs.look_parts([a.looks], [b.looks])
             parts |= {name: part.item() for name, part in looks.items()}
             parts["embedding"] = float(np.clip(a.mean @ b.mean, 0, 1))
-        score = fused(parts, self.settings) if a and b else 0.0
+        score = fused(parts, settings or self.settings) if a and b else 0.0
         return Likeness(score, {name: parts.get(name, 0.0) for name in ("embedding", *_PARTS)})
 
     def likeness(self, a: Entry, b: Entry) -> Likeness:
         time = mdrs.time_part(a.gap_s(b), self.settings.time_s)
         gait = mdrs.gait_parts(a.gait, b.gait)
-        return self.by_looks(a.appearance, b.appearance, time=time, **gait)
+        settings = self._mdrs_alone if a.vehicle or b.vehicle else None
+        return self.by_looks(a.appearance, b.appearance, settings, time=time, **gait)
 
     def explained(self, a: Entry, b: Entry) -> Likeness:
         """As `likeness`, and with `floor` for tracks that were seen in the same places."""
@@ -80,7 +90,7 @@ class Judge:
     def differ(self, a: Entry, b: Entry) -> bool:
         """Whether one person cannot have made both tracks."""
         gap_s = a.gap_s(b)
-        if a.camera == b.camera and gap_s <= 0:
+        if a.vehicle != b.vehicle or (a.camera == b.camera and gap_s <= 0):
             return True
         if max(gap_s, 0) < self._travel(a, b)[0]:
             return True

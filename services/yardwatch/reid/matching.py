@@ -75,16 +75,18 @@ def by_looks(entry: Entry, gallery: Gallery, judge: Judge) -> Entry | None:
     assert entry.appearance
     settings, own = judge.settings, gallery.members(entry.identity)
     near = gallery.nearest(entry.appearance.mean, _CANDIDATE_VIEWS)
+    near = [other for other in near if other.vehicle == entry.vehicle]
     scores = {c: judge.likeness(entry, c).score for c in near if c.identity != entry.identity}
     best = max(scores, key=scores.__getitem__, default=None)
-    if best is None or scores[best] < settings.min_score:
+    least = settings.vehicle_min_score if entry.vehicle else settings.min_score
+    if best is None or scores[best] < least:
         return None
     theirs, bar = gallery.members(best.identity), scores[best] - settings.margin
     if not judge.may_join_by_looks(own, theirs):
         return None
     assert best.appearance
     for other in dict.fromkeys([*near, *gallery.nearest(best.appearance.mean, _CANDIDATE_VIEWS)]):
-        if other.identity in (entry.identity, best.identity):
+        if other.identity in (entry.identity, best.identity) or other.vehicle != entry.vehicle:
             continue
         alike = max(judge.likeness(other, one).score for one in (entry, best)) > bar
         if alike and any(judge.differ(other, member) for member in (*own, *theirs)):

@@ -76,7 +76,7 @@ class ReidStage:
         gallery.expire(camera, now_s, settings.keep_s, settings.max_tracks)
         before: dict[str, str] = {}  # The identities, as last told, of the tracks that are renamed.
         for row in rows:
-            self._admit(camera, int(views.ids[row]), now_s, before)
+            self._admit(views, int(views.ids[row]), before)
         entries = self._survey.moved([gallery[names[row]] for row in rows], views, rows)
         for row, entry in zip(rows, entries, strict=True):
             if new := fresh.get(row):
@@ -94,7 +94,11 @@ class ReidStage:
     def search(self, crop: Image, limit: int) -> list[Match]:
         """The tracks that look most like an RGB crop of one person, best first."""
         (query,) = self._appearances([crop], [crop.shape[0] / crop.shape[1]])
-        return self._best(query, limit, lambda other: self._judge.by_looks(query, other.appearance))
+
+        def likeness(other: Entry) -> Likeness | None:
+            return None if other.vehicle else self._judge.by_looks(query, other.appearance)
+
+        return self._best(query, limit, likeness)
 
     def search_track(self, camera: str, track_id: int, limit: int) -> list[Match]:
         """The other tracks that look most like this one, and that could be the same person."""
@@ -135,8 +139,9 @@ class ReidStage:
             for row, crop, aspect in zip(embeddings, crops, aspects, strict=True)
         ]
 
-    def _admit(self, camera: str, track_id: int, now_s: float, before: dict[str, str]) -> None:
+    def _admit(self, views: Views, track_id: int, before: dict[str, str]) -> None:
         """Start an entry for a new track, which takes its name back from any earlier one."""
+        camera, now_s = views.stamp.camera, views.stamp.time_s
         name = track_name(camera, track_id)
         if known := self._gallery.get(name):
             if now_s - known.last_s <= _REUSED_ID_S:
@@ -145,7 +150,9 @@ class ReidStage:
             before.setdefault(name, known.identity)
         if namesakes := self._gallery.members(name):
             self._rename(namesakes, namesakes[0].name, before)
-        self._gallery.put(Entry(camera, track_id, name, now_s, now_s))
+        self._gallery.put(
+            Entry(camera, track_id, name, now_s, now_s, vehicle=track_id in views.vehicles)
+        )
 
     def _match(self, seen: list[str], shown: list[str], before: dict[str, str]) -> None:
         gallery, judge = self._gallery, self._judge

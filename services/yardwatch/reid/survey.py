@@ -34,7 +34,8 @@ class Survey:
             trail = entry.trail if entry.trail and entry.trail.plane == frame else None
             if np.isfinite([heights[row], *velocities[row]]).all():
                 gait = Gait(frame, float(heights[row]), tuple(velocities[row].tolist()))
-            if places is not None and np.isfinite(places[row]).all():
+            # Each camera sees another side of a vehicle, metres apart, so the floor is no guide.
+            if places is not None and np.isfinite(places[row]).all() and not entry.vehicle:
                 trail = extended(trail, frame, now_s, places[row])
             moved.append(replace(entry, last_s=now_s, gait=gait, trail=trail))
         return moved

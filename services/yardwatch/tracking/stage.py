@@ -36,6 +36,11 @@ class TrackingStage:
         """It goes on from the state in `cameras`, and keeps it up to date."""
         self._cameras = {} if cameras is None else cameras
         self._trackers = {name: site.camera(name).tracker for name in site.cameras} if site else {}
+        self._only_people = {
+            name
+            for name in self._trackers
+            if site and not any(r.followed for r in site.rules_of(name))
+        }
 
     def _state(self, camera: str) -> CameraState:
         if camera not in self._cameras:
@@ -75,11 +80,23 @@ class TrackingStage:
         tracks = make_tracker(name, message.threshold, state.tracker).update(message)
         if not (message.things or message.signature):
             return tracks
-        things = track_things(message, state.things) if message.things else None
+        things = self._things(message, state) if message.things else None
         return replace(tracks, things=things, signature=message.signature)
+
+    def _things(self, found: Detections, state: CameraState) -> Tracks:
+        """Where rules follow them, they are numbered with the people, so a name means one track."""
+        if found.stamp.camera in self._only_people:
+            return track_things(found, state.things)
+        state.things.next_id = max(state.things.next_id, state.tracker.next_id)
+        things = track_things(found, state.things)
+        state.tracker.next_id = state.things.next_id
+        return things
 
     def views(self, tracks: Tracks | Signal) -> Views | None:
         """What re-ID should be told of the tracks that `process` just gave."""
-        if not isinstance(tracks, Tracks) or tracks.crops is None or not tracks.confirmed.any():
+        if not isinstance(tracks, Tracks) or tracks.crops is None:
             return None
-        return self._state(tracks.stamp.camera).views.choose(tracks, tracks.crops)
+        things = None if tracks.stamp.camera in self._only_people else tracks.things
+        if not (tracks.confirmed.any() or (things and things.confirmed.any())):
+            return None
+        return self._state(tracks.stamp.camera).views.choose(tracks, tracks.crops, things)

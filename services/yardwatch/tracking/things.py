@@ -6,7 +6,7 @@ import numpy as np
 
 from yardwatch.core.boxes import iou
 from yardwatch.core.colours import unknown_colours
-from yardwatch.core.messages import Detections, Tracks
+from yardwatch.core.messages import Detections, Tracks, in_order
 from yardwatch.tracking.kalman import Kalman
 from yardwatch.tracking.tracker import Tracker, TrackerConfig, TrackerState
 
@@ -25,13 +25,16 @@ _CONFIG = TrackerConfig(
 
 
 def track_things(found: Detections, state: TrackerState) -> Tracks:
-    rows = np.vstack(list(found.things.values()))
-    labels = np.repeat(list(found.things), [len(own) for own in found.things.values()])
+    rows, labels = in_order(found.things)
     order = np.argsort(-rows[:, 4], kind="stable")
     doubled = np.triu(iou(rows[order, :4], rows[order, :4]) > _SAME_THING_IOU, 1).any(0)
     kept = order[~doubled]
     boxes, scores, count = rows[kept, :4], rows[kept, 4], len(kept)
-    seen = Detections(found.stamp, boxes, scores, unknown_colours(count), np.zeros(count))
+    given, sources = found.crops or {}, (len(found.boxes) + kept).tolist()
+    crops = {row: given[source] for row, source in enumerate(sources) if source in given}
+    seen = Detections(
+        found.stamp, boxes, scores, unknown_colours(count), np.zeros(count), None, crops
+    )
     tracks = Tracker(_CONFIG, state).update(seen)
     return replace(
         tracks, labels=labels[kept[iou(tracks.boxes, boxes).argmax(1)] if count else kept]

@@ -23,7 +23,7 @@ def _bar(place: Image, random: Generator) -> None:
 
 def empty_window(scene: Image, random: Generator) -> None:
     """As `kindle` draws them, so that the window itself is no sign of fire."""
-    height, width = np.exp(random.uniform(*np.log(_SIDES_PX), 2)).astype(int)
+    height, width = (round(np.exp(random.uniform(*np.log(_SIDES_PX)))) for _ in range(2))
     top, left = (random.integers(room) for room in np.subtract(scene.shape[:2], (height, width)))
     place = scene[top : top + height, left : left + width]
     place[:] = place * random.uniform(0.1, 1)

@@ -26,7 +26,7 @@ from yardwatch.v1 import common_pb2 as yardwatch_dot_v1_dot_common__pb2
 from yardwatch.v1 import detection_pb2 as yardwatch_dot_v1_dot_detection__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17yardwatch/v1/reid.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\x1a\x1cyardwatch/v1/detection.proto\"\x8a\x01\n\nViewRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12$\n\x05views\x18\x02 \x01(\x0b\x32\x13.yardwatch.v1.ViewsH\x00\x12$\n\x05query\x18\x03 \x01(\x0b\x32\x13.yardwatch.v1.QueryH\x00\x42\x06\n\x04\x62ody\"\x7f\n\x05Views\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03ids\x18\x02 \x03(\x04\x12\r\n\x05\x62oxes\x18\x03 \x03(\x01\x12\x12\n\nvelocities\x18\x04 \x03(\x01\x12\"\n\x05\x63rops\x18\x05 \x01(\x0b\x32\x13.yardwatch.v1.Crops\"\xb6\x01\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12-\n\x06search\x18\x02 \x01(\x0b\x32\x1b.yardwatch.v1.SearchRequestH\x00\x12\x38\n\x0cget_identity\x18\x03 \x01(\x0b\x32 .yardwatch.v1.GetIdentityRequestH\x00\x12-\n\x06\x66orget\x18\x04 \x01(\x0b\x32\x1b.yardwatch.v1.ForgetRequestH\x00\x42\t\n\x07request\"\xba\x01\n\x05Reply\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\x06search\x18\x02 \x01(\x0b\x32\x1c.yardwatch.v1.SearchResponseH\x00\x12\x39\n\x0cget_identity\x18\x03 \x01(\x0b\x32!.yardwatch.v1.GetIdentityResponseH\x00\x12.\n\x06\x66orget\x18\x04 \x01(\x0b\x32\x1c.yardwatch.v1.ForgetResponseH\x00\x42\n\n\x08response\"k\n\x0eIdentityRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12/\n\x0crecognitions\x18\x02 \x03(\x0b\x32\x19.yardwatch.v1.Recognition\"\xd3\x01\n\x0bRecognition\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08track_id\x18\x02 \x01(\x04\x12\x10\n\x08identity\x18\x03 \x01(\t\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x33\n\x05parts\x18\x06 \x03(\x0b\x32$.yardwatch.v1.Recognition.PartsEntry\x12\x0e\n\x06\x62\x65side\x18\x07 \x03(\t\x1a,\n\nPartsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"Y\n\rSearchRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x0f\n\x05image\x18\x02 \x01(\x0cH\x00\x12\x0f\n\x05track\x18\x03 \x01(\tH\x00\x12\r\n\x05limit\x18\x04 \x01(\rB\t\n\x07subject\"<\n\x0eSearchResponse\x12*\n\x07matches\x18\x01 \x03(\x0b\x32\x19.yardwatch.v1.Recognition\"4\n\x12GetIdentityRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x10\n\x08identity\x18\x02 \x01(\t\"@\n\x13GetIdentityResponse\x12)\n\tsightings\x18\x01 \x03(\x0b\x32\x16.yardwatch.v1.Sighting\"M\n\x08Sighting\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08track_id\x18\x02 \x01(\x04\x12\x0f\n\x07\x66irst_s\x18\x03 \x01(\x01\x12\x0e\n\x06last_s\x18\x04 \x01(\x01\"/\n\rForgetRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x10\n\x08identity\x18\x02 \x01(\t\" \n\x0e\x46orgetResponse\x12\x0e\n\x06tracks\x18\x01 \x01(\r2\xeb\x01\n\x0bReidService\x12\x43\n\x06Search\x12\x1b.yardwatch.v1.SearchRequest\x1a\x1c.yardwatch.v1.SearchResponse\x12R\n\x0bGetIdentity\x12 .yardwatch.v1.GetIdentityRequest\x1a!.yardwatch.v1.GetIdentityResponse\x12\x43\n\x06\x46orget\x12\x1b.yardwatch.v1.ForgetRequest\x1a\x1c.yardwatch.v1.ForgetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17yardwatch/v1/reid.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\x1a\x1cyardwatch/v1/detection.proto\"\x8a\x01\n\nViewRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12$\n\x05views\x18\x02 \x01(\x0b\x32\x13.yardwatch.v1.ViewsH\x00\x12$\n\x05query\x18\x03 \x01(\x0b\x32\x13.yardwatch.v1.QueryH\x00\x42\x06\n\x04\x62ody\"\x91\x01\n\x05Views\x12\"\n\x05stamp\x18\x01 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03ids\x18\x02 \x03(\x04\x12\r\n\x05\x62oxes\x18\x03 \x03(\x01\x12\x12\n\nvelocities\x18\x04 \x03(\x01\x12\"\n\x05\x63rops\x18\x05 \x01(\x0b\x32\x13.yardwatch.v1.Crops\x12\x10\n\x08vehicles\x18\x06 \x03(\x04\"\xb6\x01\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12-\n\x06search\x18\x02 \x01(\x0b\x32\x1b.yardwatch.v1.SearchRequestH\x00\x12\x38\n\x0cget_identity\x18\x03 \x01(\x0b\x32 .yardwatch.v1.GetIdentityRequestH\x00\x12-\n\x06\x66orget\x18\x04 \x01(\x0b\x32\x1b.yardwatch.v1.ForgetRequestH\x00\x42\t\n\x07request\"\xba\x01\n\x05Reply\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\x06search\x18\x02 \x01(\x0b\x32\x1c.yardwatch.v1.SearchResponseH\x00\x12\x39\n\x0cget_identity\x18\x03 \x01(\x0b\x32!.yardwatch.v1.GetIdentityResponseH\x00\x12.\n\x06\x66orget\x18\x04 \x01(\x0b\x32\x1c.yardwatch.v1.ForgetResponseH\x00\x42\n\n\x08response\"k\n\x0eIdentityRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12/\n\x0crecognitions\x18\x02 \x03(\x0b\x32\x19.yardwatch.v1.Recognition\"\xd3\x01\n\x0bRecognition\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08track_id\x18\x02 \x01(\x04\x12\x10\n\x08identity\x18\x03 \x01(\t\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x33\n\x05parts\x18\x06 \x03(\x0b\x32$.yardwatch.v1.Recognition.PartsEntry\x12\x0e\n\x06\x62\x65side\x18\x07 \x03(\t\x1a,\n\nPartsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"Y\n\rSearchRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x0f\n\x05image\x18\x02 \x01(\x0cH\x00\x12\x0f\n\x05track\x18\x03 \x01(\tH\x00\x12\r\n\x05limit\x18\x04 \x01(\rB\t\n\x07subject\"<\n\x0eSearchResponse\x12*\n\x07matches\x18\x01 \x03(\x0b\x32\x19.yardwatch.v1.Recognition\"4\n\x12GetIdentityRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x10\n\x08identity\x18\x02 \x01(\t\"@\n\x13GetIdentityResponse\x12)\n\tsightings\x18\x01 \x03(\x0b\x32\x16.yardwatch.v1.Sighting\"M\n\x08Sighting\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\x10\n\x08track_id\x18\x02 \x01(\x04\x12\x0f\n\x07\x66irst_s\x18\x03 \x01(\x01\x12\x0e\n\x06last_s\x18\x04 \x01(\x01\"/\n\rForgetRequest\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x10\n\x08identity\x18\x02 \x01(\t\" \n\x0e\x46orgetResponse\x12\x0e\n\x06tracks\x18\x01 \x01(\r2\xeb\x01\n\x0bReidService\x12\x43\n\x06Search\x12\x1b.yardwatch.v1.SearchRequest\x1a\x1c.yardwatch.v1.SearchResponse\x12R\n\x0bGetIdentity\x12 .yardwatch.v1.GetIdentityRequest\x1a!.yardwatch.v1.GetIdentityResponse\x12\x43\n\x06\x46orget\x12\x1b.yardwatch.v1.ForgetRequest\x1a\x1c.yardwatch.v1.ForgetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,32 +37,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECOGNITION_PARTSENTRY']._serialized_options = b'8\001'
   _globals['_VIEWRECORD']._serialized_start=99
   _globals['_VIEWRECORD']._serialized_end=237
-  _globals['_VIEWS']._serialized_start=239
-  _globals['_VIEWS']._serialized_end=366
-  _globals['_QUERY']._serialized_start=369
-  _globals['_QUERY']._serialized_end=551
-  _globals['_REPLY']._serialized_start=554
-  _globals['_REPLY']._serialized_end=740
-  _globals['_IDENTITYRECORD']._serialized_start=742
-  _globals['_IDENTITYRECORD']._serialized_end=849
-  _globals['_RECOGNITION']._serialized_start=852
-  _globals['_RECOGNITION']._serialized_end=1063
-  _globals['_RECOGNITION_PARTSENTRY']._serialized_start=1019
-  _globals['_RECOGNITION_PARTSENTRY']._serialized_end=1063
-  _globals['_SEARCHREQUEST']._serialized_start=1065
-  _globals['_SEARCHREQUEST']._serialized_end=1154
-  _globals['_SEARCHRESPONSE']._serialized_start=1156
-  _globals['_SEARCHRESPONSE']._serialized_end=1216
-  _globals['_GETIDENTITYREQUEST']._serialized_start=1218
-  _globals['_GETIDENTITYREQUEST']._serialized_end=1270
-  _globals['_GETIDENTITYRESPONSE']._serialized_start=1272
-  _globals['_GETIDENTITYRESPONSE']._serialized_end=1336
-  _globals['_SIGHTING']._serialized_start=1338
-  _globals['_SIGHTING']._serialized_end=1415
-  _globals['_FORGETREQUEST']._serialized_start=1417
-  _globals['_FORGETREQUEST']._serialized_end=1464
-  _globals['_FORGETRESPONSE']._serialized_start=1466
-  _globals['_FORGETRESPONSE']._serialized_end=1498
-  _globals['_REIDSERVICE']._serialized_start=1501
-  _globals['_REIDSERVICE']._serialized_end=1736
+  _globals['_VIEWS']._serialized_start=240
+  _globals['_VIEWS']._serialized_end=385
+  _globals['_QUERY']._serialized_start=388
+  _globals['_QUERY']._serialized_end=570
+  _globals['_REPLY']._serialized_start=573
+  _globals['_REPLY']._serialized_end=759
+  _globals['_IDENTITYRECORD']._serialized_start=761
+  _globals['_IDENTITYRECORD']._serialized_end=868
+  _globals['_RECOGNITION']._serialized_start=871
+  _globals['_RECOGNITION']._serialized_end=1082
+  _globals['_RECOGNITION_PARTSENTRY']._serialized_start=1038
+  _globals['_RECOGNITION_PARTSENTRY']._serialized_end=1082
+  _globals['_SEARCHREQUEST']._serialized_start=1084
+  _globals['_SEARCHREQUEST']._serialized_end=1173
+  _globals['_SEARCHRESPONSE']._serialized_start=1175
+  _globals['_SEARCHRESPONSE']._serialized_end=1235
+  _globals['_GETIDENTITYREQUEST']._serialized_start=1237
+  _globals['_GETIDENTITYREQUEST']._serialized_end=1289
+  _globals['_GETIDENTITYRESPONSE']._serialized_start=1291
+  _globals['_GETIDENTITYRESPONSE']._serialized_end=1355
+  _globals['_SIGHTING']._serialized_start=1357
+  _globals['_SIGHTING']._serialized_end=1434
+  _globals['_FORGETREQUEST']._serialized_start=1436
+  _globals['_FORGETREQUEST']._serialized_end=1483
+  _globals['_FORGETRESPONSE']._serialized_start=1485
+  _globals['_FORGETRESPONSE']._serialized_end=1517
+  _globals['_REIDSERVICE']._serialized_start=1520
+  _globals['_REIDSERVICE']._serialized_end=1755
 # @@protoc_insertion_point(module_scope)

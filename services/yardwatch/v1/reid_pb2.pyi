@@ -69,6 +69,7 @@ class Views(_message.Message):
     BOXES_FIELD_NUMBER: _builtins.int
     VELOCITIES_FIELD_NUMBER: _builtins.int
     CROPS_FIELD_NUMBER: _builtins.int
+    VEHICLES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def stamp(self) -> _common_pb2.Stamp:
         """Which frame it is."""
@@ -89,6 +90,10 @@ class Views(_message.Message):
     def crops(self) -> _detection_pb2.Crops:
         """The views that are worth embedding."""
 
+    @_builtins.property
+    def vehicles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Those of `ids` that are vehicles or other things, and no people."""
+
     def __init__(
         self,
         *,
@@ -97,10 +102,11 @@ class Views(_message.Message):
         boxes: _abc.Iterable[_builtins.float] | None = ...,
         velocities: _abc.Iterable[_builtins.float] | None = ...,
         crops: _detection_pb2.Crops | None = ...,
+        vehicles: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["crops", b"crops", "stamp", b"stamp"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "crops", b"crops", "ids", b"ids", "stamp", b"stamp", "velocities", b"velocities"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "crops", b"crops", "ids", b"ids", "stamp", b"stamp", "vehicles", b"vehicles", "velocities", b"velocities"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,8 +8,7 @@ import numpy as np
 from yardwatch.behaviour.person import Person
 from yardwatch.core.arrays import Boxes, Floats, Mask
 from yardwatch.core.boxes import feet_xy, sizes_wh
-from yardwatch.core.labels import PERSON
-from yardwatch.core.messages import Event, Stamp, Tracks
+from yardwatch.core.messages import Event, Stamp, Tracks, track_name
 from yardwatch.core.rules import Rule
 
 
@@ -56,6 +55,6 @@ class Watch(ABC):
             confidence=float(score),
             stamp=stamp,
             box=person.box,
-            track_ids=person.known_ids,
-            identity=person.name if person.label == PERSON else None,
+            track_ids=tuple(person.track_ids),
+            identity=track_name(stamp.camera, person.track_ids[0]),
         )

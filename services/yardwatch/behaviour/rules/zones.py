@@ -60,9 +60,9 @@ class ZoneWatch(Watch):
                 # Alerting may be sparing them, and needs a fresh picture once that ends.
                 reason = self._reason(scene, person, now_s - event.started_s)
                 event = replace(event, reason=reason, stamp=scene.stamp, box=person.box)
-            elif event.track_ids == person.known_ids:
+            elif event.track_ids == tuple(person.track_ids):
                 return None
-            event = replace(event, time_s=now_s, track_ids=person.known_ids)
+            event = replace(event, time_s=now_s, track_ids=tuple(person.track_ids))
         elif not holds:
             if dwell.held_s <= 0 or dwell.has_lapsed:
                 del person.dwells[self.key]

@@ -32,6 +32,7 @@ def pack_views(envelope: Envelope, views: Views) -> bytes:
         boxes=views.boxes.ravel().tolist(),
         velocities=views.velocities_xy.ravel().tolist(),
         crops=pack_crops(views.crops),
+        vehicles=sorted(views.vehicles),
     )
     return reid_pb2.ViewRecord(envelope=envelope, views=body).SerializeToString()
 
@@ -42,7 +43,8 @@ def unpack_views(data: bytes) -> tuple[Envelope, Views | reid_pb2.Query]:
         return envelope, record.query
     body = record.views
     crops = {i: rgb for i, rgb in unpack_crops(body.crops).items() if i in body.ids}
-    return envelope, Views(unpack_stamp(body.stamp, envelope.camera), *placed(body), crops)
+    stamp = unpack_stamp(body.stamp, envelope.camera)
+    return envelope, Views(stamp, *placed(body), crops, frozenset(body.vehicles))
 
 
 def pack_recognitions(envelope: Envelope, found: Iterable[Recognition]) -> bytes:
