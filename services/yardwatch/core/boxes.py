@@ -42,8 +42,8 @@ def rescaled(boxes: Boxes, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> 
 
 def usable(boxes: Boxes) -> Mask:
     """Which boxes are finite and at least a pixel wide and high."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray((np.abs(boxes) < 1e6).all(1) & (sizes_wh(boxes) >= 1).all(1))
+    left, top, right, bottom = boxes.T
+    return np.asarray((np.abs(boxes) < 1e6).all(1) & (right >= left + 1) & (bottom >= top + 1))
 
 
 def areas(boxes: Boxes) -> Floats:

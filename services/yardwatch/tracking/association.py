@@ -1,5 +1,6 @@
 """BoT-SORT's association (Aharon et al., 2022): strong detections first, then weak ones."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,14 +23,16 @@ class Candidates(NamedTuple):
     embeddings: NDArray[np.float16] | None
 
 
-def in_rounds(rounds: list[Floats]) -> tuple[Indices, Indices]:
+def in_rounds(rounds: Iterable[Floats]) -> tuple[Indices, Indices]:
     """Pair by each (tracks, detections) table of gains in turn, among those still free."""
-    free, pairs = np.ones(rounds[0].shape, bool), [np.empty((2, 0), np.int64)]
-    for gains in rounds:
-        if (free & (gains > 0)).any():
-            pairs.append(pair := np.array(best_pairs(gains * free)))
-            free[pair[0]], free[:, pair[1]] = False, False
-    rows, columns = np.concatenate(pairs, 1)
+    rounds = iter(rounds)
+    rows, columns = best_pairs(first := next(rounds))
+    free = np.ones(first.shape, bool)
+    while len(rows) < min(free.shape) and (gains := next(rounds, None)) is not None:
+        free[rows], free[:, columns] = False, False
+        if np.count_nonzero((gains := gains * free) > 0):
+            more_rows, more_columns = best_pairs(gains)
+            rows, columns = np.append(rows, more_rows), np.append(columns, more_columns)
     return rows, columns
 
 
@@ -76,12 +79,19 @@ class Association:
             fit, nearness = fit * alike, nearness * alike
         rank = fit * (scores - self.score_weight * np.abs(scores - tracks["score"][:, None]))
         rank = np.maximum(rank - self.unseen_cost_per_s * unseen_s, 1e-6)
-        first = rank * ((fit > self.min_strong_fit) & strong)
-        weak = (fit - self.min_weak_fit) * (~strong & (unseen_s <= self.weak_within_s))
-        near = (nearness - self.min_nearness) * (strong & (unseen_s <= self.near_within_s))
+        first, sure = rank * ((fit > self.min_strong_fit) & strong), confirmed[:, None]
 
-        sure = confirmed[:, None]
-        return in_rounds([first * sure, weak * sure, first * ~sure, near])
+        def rounds() -> Iterator[Floats]:  # Often the first leaves nothing for the others.
+            yield first * sure
+            if not strong.all():
+                yield (fit - self.min_weak_fit) * (
+                    ~strong & (unseen_s <= self.weak_within_s) & sure
+                )
+            if not sure.all():
+                yield first * ~sure
+            yield (nearness - self.min_nearness) * (strong & (unseen_s <= self.near_within_s))
+
+        return in_rounds(rounds())
 
     def _nearness(self, state: Floats, detected: Floats) -> Floats:
         """(tracks, detections): 1 on the prediction, falling with a heavy tail."""

@@ -30,8 +30,10 @@ class Jolt:
         distances = np.abs(offsets) / heights
         distances[np.abs(detected[:, 3] - heights) > self.size_ratio * heights] = np.inf
         unshifted = self._fit(distances.min(1)).sum()
+        if unshifted >= self.calm_share * len(predicted):
+            return None
         rows, columns = np.nonzero(distances < self.reach)
-        if unshifted >= self.calm_share * len(predicted) or not len(rows):
+        if not len(rows):
             return None
         candidates = offsets[rows, columns]
         fits = self._fit(np.abs(candidates[:, None] - candidates) / heights[rows, 0])

@@ -48,20 +48,14 @@ class Kalman:
 
     def updated(self, state: Floats, cxcywh: Floats, doubt: Floats) -> Floats:
         """The state after a measurement whose noise is `doubt` times the usual."""
-        value, rate, variance, covariance, rate_variance = state.transpose(1, 0, 2)
-        noise = (_scale(value) * doubt[:, None] * self.measured) ** 2
-        value_gain, rate_gain = variance / (variance + noise), covariance / (variance + noise)
-        surprise = cxcywh - value
-        return np.stack(
-            [
-                value + value_gain * surprise,
-                rate + rate_gain * surprise,
-                variance * (1 - value_gain),
-                covariance * (1 - value_gain),
-                rate_variance - rate_gain * covariance,
-            ],
-            1,
-        )
+        value, _, variance, covariance, _ = state.transpose(1, 0, 2)
+        total = variance + (_scale(value) * doubt[:, None] * self.measured) ** 2
+        gains = state[:, VALUE_VARIANCE:RATE_VARIANCE] / total[:, None]  # Of value and of rate.
+        new = state.copy()
+        new[:, :VALUE_VARIANCE] += gains * (cxcywh - value)[:, None]
+        new[:, VALUE_VARIANCE:RATE_VARIANCE] -= gains * variance[:, None]
+        new[:, RATE_VARIANCE] -= gains[:, 1] * covariance
+        return new
 
 
 def _scale(cxcywh: Floats) -> Floats:

@@ -94,7 +94,7 @@ class Tracker:
         config.kalman.predict(rows["state"], now_s - before_s)
         self._follow_camera(detections.stamp)
 
-        kept = np.flatnonzero(usable(detections.boxes) & (detections.scores >= config.min_score))
+        (kept,) = (usable(detections.boxes) & (detections.scores >= config.min_score)).nonzero()
         boxes, scores, looks = (
             detections.boxes[kept],
             detections.scores[kept],
@@ -146,7 +146,9 @@ class Tracker:
         """The IDs and predicted boxes of those who have only just gone behind one of these."""
         config, rows = self._config, self._state.rows
         unseen_s = (self._state.time_s or 0) - rows["seen_s"]
-        lately = np.flatnonzero(rows["confirmed"] & (unseen_s > 0) & (unseen_s <= config.hidden_s))
+        (lately,) = (rows["confirmed"] & (unseen_s > 0) & (unseen_s <= config.hidden_s)).nonzero()
+        if not len(lately):
+            return lately, shown[:0]
         boxes = from_cxcywh(rows["state"][lately, VALUE])
         behind = intersections(boxes, shown).max(1, initial=0) >= config.hidden_cover * areas(boxes)
         return rows["id"][lately[behind]], boxes[behind]
@@ -170,7 +172,7 @@ class Tracker:
         unseen_s = now_s - rows["seen_s"]
         missed = rows["seen_s"] < before_s
         gone = (unseen_s > config.lost_s) | (missed & ~rows["confirmed"])
-        if (waiting := missed & (unseen_s > config.left_s)).any() and all(frame_wh):
+        if all(frame_wh) and (waiting := missed & (unseen_s > config.left_s)).any():
             state = rows["state"]
             gone |= waiting & leaving(from_cxcywh(state[:, VALUE]), state[:, RATE, :2], frame_wh)
         if gone.any():
@@ -203,7 +205,7 @@ class Tracker:
         config = self._config
         free = scores >= config.strong_score + config.birth_margin
         free[matched] = False
-        born = np.flatnonzero(free)
+        (born,) = free.nonzero()
         if len(born) and len(matched):
             cover = intersections(boxes[born], boxes[matched]).max(1) / areas(boxes[born])
             born = born[cover < config.max_birth_cover]
