@@ -44,6 +44,9 @@ class Collector:
         self._filming: dict[str, list[tuple[float, Event, Begun]]] = {}  # By camera.
         self._swept_at = time.monotonic()
 
+    def configure(self, site: Site) -> None:
+        self._site = site
+
     def add(self, events: list[Event], frame: Frame | None, stored: Begun) -> None:
         """With the frame that led to these events, and what `Recorder.tell` gave for them."""
         # One who has been spared so far may be spared no longer.

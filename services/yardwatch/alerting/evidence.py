@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.files import Archive, Shelf, TooLarge, attach, file_name
+from yardwatch.alerting.media import evidence_response
 from yardwatch.alerting.snapshots import keep_snapshot
 from yardwatch.alerting.tables import EVENT, hazard_id, hazards, incidents
 from yardwatch.core.arrays import Image
@@ -86,14 +87,7 @@ class EvidenceStore:
             raise web.HTTPServiceUnavailable from None
         if data is None:
             raise web.HTTPNotFound
-        headers = {"Cache-Control": "private", "X-Content-Type-Options": "nosniff"}
-        headers["Content-Type"] = "video/mp4" if name.endswith(".mp4") else "image/jpeg"
-        headers["Accept-Ranges"] = "bytes"  # Safari plays no video without them.
-        with contextlib.suppress(ValueError):
-            if "Range" in request.headers and (part := range(len(data))[request.http_range]):
-                headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{len(data)}"
-                return web.Response(status=206, body=data[request.http_range], headers=headers)
-        return web.Response(body=data, headers=headers)
+        return evidence_response(request, name, data)
 
     async def _call(self, function: Callable[..., T], *arguments: object) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)

@@ -46,6 +46,11 @@ class Recorder:
         self._lane.submit(self._begin)
         self._courier = Courier(self.database, site.notify, senders) if senders else None
 
+    def configure(self, site: Site) -> None:
+        """Take other rules, on the same cameras."""
+        self._site = site
+        self._lane.submit(self._begin)
+
     def tell(self, camera: str, events: list[Event]) -> Future[dict[str, str]]:
         """It comes to give `Ledger.begun`, once all are stored."""
 

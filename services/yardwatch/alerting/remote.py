@@ -2,8 +2,6 @@
 
 from collections.abc import Generator
 
-import grpc
-
 from yardwatch.alerting.wire import packed, unpacked
 from yardwatch.core.alerts import Incident
 from yardwatch.core.review import (
@@ -35,18 +33,8 @@ class RemoteStore:
         return unpacked(self._call(request).incident, Incident)
 
     def watch(self) -> Generator[Incident]:
-        call = self._call.stub.WatchAlerts(pb.WatchAlertsRequest(), metadata=self._call.login)
-        call.initial_metadata()  # It comes once the service is listening.
-
-        def revisions() -> Generator[Incident]:
-            try:
-                yield from (unpacked(alert.incident, Incident) for alert in call)
-            except grpc.RpcError as error:
-                raise self._call.failure(error) from None
-            finally:
-                call.cancel()
-
-        return revisions()
+        alerts = self._call.stream(pb.WatchAlertsRequest())
+        return (unpacked(alert.incident, Incident) for alert in alerts)
 
     def stills(self, incident_id: str) -> list[Still]:
         request = pb.ListStillsRequest(incident_id=incident_id)

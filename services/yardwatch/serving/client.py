@@ -1,7 +1,7 @@
 """Calls a service over gRPC, with the token and with Yardwatch's own errors."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any
 
 import grpc
@@ -35,6 +35,21 @@ class Client:
             return method(request, metadata=self.login, timeout=_DEADLINE_S)
         except grpc.RpcError as error:
             raise self.failure(error) from None
+
+    def stream(self, request: Message) -> Generator[Any]:
+        """It returns once the service is listening."""
+        method = getattr(self.stub, type(request).__name__.removesuffix("Request"))
+        (call := method(request, metadata=self.login)).initial_metadata()
+
+        def responses() -> Generator[Any]:
+            try:
+                yield from call
+            except grpc.RpcError as error:
+                raise self.failure(error) from None
+            finally:
+                call.cancel()
+
+        return responses()
 
     def failure(self, error: grpc.RpcError) -> Exception:
         match error.code():
