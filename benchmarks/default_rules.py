@@ -41,7 +41,7 @@ def main(videos, snapshots):
         hours += tracks[-1].time_s / 3600
         counts.update({rule.type: 0 for rule in site.rules_of(CAMERA)})
         counts.update(event.rule.type for event in events)
-        print(f"{video}: {tracks[-1].time_s:.0f} s")
+        print(f"{video}: {tracks[-1].time_s:.0f} s", flush=True)
         for event in events:
             print(f"  {event.started_s:6.1f} {event.rule.type}: {event.reason}")
         if snapshots and events:
