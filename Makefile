@@ -4,8 +4,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-deps
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header \
 	--no-annotate --no-emit-package openvino-telemetry
+BROWSER_TEST := tests/console/test_browser.py
 
-.PHONY: demo install test lint up cluster-check deploy-check compose servers stubs lock
+.PHONY: demo install test lint up console-check cluster-check deploy-check compose servers stubs lock
 
 demo: install
 	$(BIN)/yardwatch demo
@@ -17,8 +18,13 @@ test: .venv/.dev
 	@# Side by side: the training tests compute, while the others mostly wait for servers.
 	@# Each training file has its own process, since in a single one the later tests crash.
 	find tests/training -name 'test_*.py' | sort | OMP_NUM_THREADS=1 xargs -n 1 $(BIN)/pytest -q \
-		> .venv/training.log 2>&1 & $(BIN)/pytest --ignore tests/training; others=$$?; \
+		> .venv/training.log 2>&1 & $(BIN)/pytest --ignore tests/training \
+		--ignore $(BROWSER_TEST); others=$$?; \
 		wait $$!; training=$$?; cat .venv/training.log; exit $$((others | training))
+
+# It needs Chromium, which tests/console/install.sh installs on Debian.
+console-check: .venv/.dev
+	CI=true $(BIN)/pytest -q $(BROWSER_TEST)
 
 up: .venv/.services servers
 	$(BIN)/python -m deploy.local.up $(SITE)

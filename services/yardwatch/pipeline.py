@@ -10,10 +10,12 @@ Each stage's service.py puts the same stage on Kafka instead.
 """
 
 import contextlib
+import functools
 import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +38,7 @@ from yardwatch.core.messages import (
     Signal,
     StreamEnd,
     Tick,
+    Tracks,
 )
 from yardwatch.core.rules import CameraFault, Fire
 from yardwatch.core.site import Site
@@ -45,8 +48,11 @@ from yardwatch.ingest.live import LiveCamera
 from yardwatch.ingest.recording import Recording
 from yardwatch.ingest.spool import Spool
 from yardwatch.ingest.stage import Keeping
+from yardwatch.models.detector import Detector
 from yardwatch.models.engine import usable_cores
 from yardwatch.results.folder import ResultsFolder
+from yardwatch.results.monitor import Monitor
+from yardwatch.results.run_site import RunSite
 from yardwatch.runtime.feed import Feed, Source
 from yardwatch.runtime.masks import masks_of
 from yardwatch.runtime.terminal import progress_bars
@@ -61,11 +67,11 @@ log = structlog.get_logger()
 
 
 def open_sources(
-    site: Site, every_frame: bool = False, spools: Mapping[str, Spool] | None = None
+    site: Site, every_frame: bool = False, keeping: Mapping[str, Keeping] | None = None
 ) -> dict[str, Source]:
     """Check every recording and every camera's login, without connecting to anything."""
     now_s = time.time()
-    keep = {name: Keeping(masks_of(site, name), (spools or {}).get(name)) for name in site.cameras}
+    keep = keeping or {name: Keeping(masks_of(site, name)) for name in site.cameras}
     return {
         name: LiveCamera(name, site.camera(name), keeping=keep[name])
         if camera.live
@@ -93,24 +99,31 @@ class Pipeline:
     """One run. Building it checks all input; nothing is written unless that passes."""
 
     def __init__(
-        self, site: Site, out: Path, model: str, render: bool, notify: Callable[[Alert], None]
+        self, file: RunSite, out: Path, model: str, render: bool, notify: Callable[[Alert], None]
     ) -> None:
         cv2.setNumThreads(0)  # Each frame already has a core of its own.
+        self._file, site = file, file.first
         for name, camera in site.cameras.items():
             if camera.pushed:
                 raise InvalidInput(f"camera {name}: only `serve ingest` takes pushed frames")
         self._evidence = evidence = site.evidence
         room = evidence.before_s + evidence.after_s + _SPARE_S, evidence.spool_mb
         self._spools = {name: Spool(*room) for name in site.cameras if evidence.clips}
-        self._sources = open_sources(site, render, self._spools)
-        self._detection = DetectionStage(site, model)
+        self._keeping = {n: Keeping(masks_of(site, n), self._spools.get(n)) for n in site.cameras}
+        self._sources = open_sources(site, render, self._keeping)
+        self._detector = functools.partial(
+            DetectionStage, model=model, load=functools.cache(Detector)
+        )
+        self._detection = self._detector(site)
         self._tracking = TrackingStage(site)
         self._behaviour = BehaviourStage(site)
         self._reid = reid_stages(site)
         self._identities, self._clips, senders = Identities(), ClipMaker(site), senders_of(site)
         self._latest_s: dict[str, float] = {}
+        self._inherited: dict[str, list[Event]] = {}  # Open when the site changed, by camera.
         self.unfinished = set(self._sources)
         self.results = ResultsFolder(out, site, render, self._identities.identity)
+        self._monitor = Monitor(out, site, file.begin(out, model), self.results.coverage)
         self._alerting = Recorder(site, out, notify, senders)
         self._collector, self._chores_at = Collector(site, out, self._alerting, self._cut), 0.0
         for name in site.cameras:
@@ -119,9 +132,9 @@ class Pipeline:
 
     def run(self, stop: threading.Event) -> None:
         """Work until every recording has ended and there is no live camera, or `stop` is set."""
-        feed = Feed(self._sources, self._detection.process, usable_cores())
+        feed = Feed(self._sources, lambda frame: self._detection.process(frame), usable_cores())
         with contextlib.ExitStack() as parts:
-            for part in (self.results, self._alerting, self._collector):
+            for part in (self._monitor, self.results, self._alerting, self._collector):
                 parts.callback(part.close)
             bars = parts.enter_context(progress_bars())
             tasks = {n: bars.add_task(n, total=s.duration_s) for n, s in self._sources.items()}
@@ -136,15 +149,47 @@ class Pipeline:
                             bars.update(tasks[message.camera], total=1, completed=1)
                     if not self.unfinished:
                         break
+                    self._monitor.tick()
                     if time.monotonic() - self._chores_at > _CHORES_EVERY_S:
                         self._chores_at = time.monotonic()
                         self._alerting.tick()
                         self._collector.tick()
+                        self._follow_site_file()
             finally:
                 for name in sorted(self.unfinished):
                     self._pass_on(StreamEnd(name, self._latest_s.get(name, 0), Ending.STOPPED))
                     self.results.coverage[name].shed = feed.inbox.shed[name]
                 feed.close()
+
+    def _follow_site_file(self) -> None:
+        """A file with a mistake is refused, and the last good one stays in force."""
+        try:
+            if not (site := self._file.changed()):
+                return
+            self._detection = self._detector(site)
+        except InvalidInput as error:
+            log.error("the changed site file is refused", cause=str(error))
+            self._monitor.refusal = str(error)
+            return
+        for name, keeping in self._keeping.items():
+            keeping.masks = masks_of(site, name)
+        states = self._behaviour.cameras
+        self._inherited = {name: state.open_events for name, state in states.items()}
+        self._behaviour, self._clips = BehaviourStage(site, states), ClipMaker(site)
+        for part in (self.results, self._alerting, self._collector):
+            part.configure(site)
+        for stage in set(self._reid.values()):
+            stage.configure(site)
+        self._monitor.site, self._monitor.refusal = site, None
+        log.info("the changed site file is in force")
+
+    def _orphans(self, camera: str, events: list[Event], time_s: float) -> list[Event]:
+        """The ends of the hazards whose rule has just been removed."""
+        if not (inherited := self._inherited.pop(camera, None)):
+            return []
+        known = {event.key for event in events + self._behaviour.cameras[camera].open_events}
+        gone = (event for event in inherited if event.key not in known)
+        return [replace(event, time_s=time_s, ending=Ending.STOPPED) for event in gone]
 
     def _on_frame(self, frame: Frame, detections: Detections | None) -> None:
         self._latest_s[frame.stamp.camera] = frame.stamp.time_s
@@ -177,6 +222,12 @@ class Pipeline:
                 assessment = finding
             else:
                 self.results.add(finding)
+        if isinstance(tracked, Tracks | StreamEnd):
+            picture = frame.small if frame else None
+            self._monitor.add(
+                tracked, (picture, assessment) if assessment and picture is not None else None
+            )
+        events += self._orphans(camera, events, place.time_s)
         if events:
             self._collector.add(events, frame, self._alerting.tell(camera, events))
         self._collector.advance(camera, math.inf if isinstance(place, StreamEnd) else place.time_s)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from yardwatch.cli import behaviour, files, learn, models, reid, services, watch
+from yardwatch.cli import behaviour, console, files, learn, models, reid, services, watch
 from yardwatch.cli.gallery import gallery
 from yardwatch.core.errors import InvalidInput
 
@@ -22,6 +22,7 @@ for command in (
     watch.run,
     watch.demo,
     watch.check,
+    console.console,
     services.serve,
     files.detect,
     files.track,
@@ -36,6 +37,7 @@ learn.evaluate.command("behaviour")(behaviour.evaluate_behaviour)
 models.models.command("export-reid")(reid.export_reid)
 app.add_typer(services.alerts, name="alerts", help="Review incidents, and follow alerts.")
 app.add_typer(gallery, name="gallery", help="Search the re-ID service, or make it forget.")
+app.add_typer(console.users, name="users", help="Say who may sign in to the console.")
 app.add_typer(learn.train, name="train", help="Train a model. Needs the `training` extra.")
 app.add_typer(learn.evaluate, name="eval", help="Score a model. Needs the `training` extra.")
 app.add_typer(models.models, name="models", help="List, import, export and explain models.")

@@ -13,6 +13,7 @@ from yardwatch.cli.options import DEFAULT_MODEL, Model, finite
 
 if TYPE_CHECKING:
     from yardwatch.core.alerts import Alert
+    from yardwatch.results.run_site import RunSite
 
 _INTERRUPTED = 130
 Sources = Annotated[
@@ -38,9 +39,12 @@ def run(
 
     Without a site file, people without a helmet are reported. Ctrl-C leaves whole results.
     """
-    from yardwatch.runtime.config import load_site
+    from yardwatch.results.run_site import RunSite
 
-    site = load_site(config, sources or [], analyse_fps)
+    _watch(RunSite(config, sources or [], analyse_fps), out, model, render)
+
+
+def _watch(file: "RunSite", out: Path, model: str, render: bool) -> None:
     from yardwatch.pipeline import Pipeline
 
     stop = threading.Event()
@@ -54,7 +58,7 @@ def run(
         hangup = number.name == "SIGHUP" and signal.getsignal(number) is not signal.SIG_IGN
         if hangup or number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, on_signal)
-    pipeline = Pipeline(site, out, model, render, _announce)
+    pipeline = Pipeline(file, out, model, render, _announce)
     pipeline.run(stop)
 
     counts = pipeline.results.incidents
@@ -63,7 +67,7 @@ def run(
     print(f"Report: {out / 'report.html'}")
     for video in filter(Path.exists, pipeline.results.videos.values()):
         print(f"Annotated video: {video}")
-    if any(not site.cameras[name].live for name in pipeline.unfinished):
+    if any(not file.first.cameras[name].live for name in pipeline.unfinished):
         raise typer.Exit(_INTERRUPTED)
 
 
@@ -88,9 +92,11 @@ def demo(
 ) -> None:
     """Run on OpenCV's sample video, which is fetched once."""
     from yardwatch.demo.sample import SITE_FILE, sample_video
+    from yardwatch.results.run_site import RunSite
 
     free = (path for n in itertools.count(1) if not (path := Path(f"runs/demo-{n}")).exists())
-    run(out or next(free), [str(sample_video())], SITE_FILE, render=True)
+    file = RunSite(SITE_FILE, [str(sample_video())], None, copy=True)
+    _watch(file, out or next(free), DEFAULT_MODEL, render=True)
 
 
 def check(

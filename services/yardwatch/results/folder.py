@@ -10,6 +10,7 @@ from yardwatch.results.coverage import Coverage
 from yardwatch.results.identities import IdentityTable, Recognised
 from yardwatch.results.render import Renderer
 from yardwatch.results.report import write_report
+from yardwatch.results.status import FOLDER
 from yardwatch.results.tracks import TrackWriter
 from yardwatch.runtime.files import blaming, require_new
 
@@ -21,7 +22,7 @@ class ResultsFolder:
         self._out, self._site, self._render = out, site, render
         self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
         ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
-        ours += ["incidents.db", "cameras.json"]
+        ours += ["incidents.db", "cameras.json", FOLDER]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
                 require_new(path)
@@ -45,6 +46,11 @@ class ResultsFolder:
         }
         for writer in self._tracks.values():
             self._files.callback(writer.close)
+
+    def configure(self, site: Site) -> None:
+        self._site = site
+        for renderer in self._renderers.values():
+            renderer.configure(site)
 
     def add(self, message: Tracks | Identity | StreamEnd) -> None:
         match message:

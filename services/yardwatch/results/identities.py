@@ -12,7 +12,7 @@ _HEADER = ["camera", "track_id", "identity"]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a camera's name as a formula."""
     return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
@@ -20,13 +20,13 @@ def _as_text(cell: str) -> str:
 class IdentityTable:
     def __init__(self, path: Path, cameras: list[str], recognised: Recognised) -> None:
         self._path, self._recognised = path, recognised
-        self._cameras = {_as_text(name): name for name in cameras}
+        self._cameras = {as_text(name): name for name in cameras}
         self._file = path.open("x", buffering=1, encoding="utf-8", newline="")
         self._rows = csv.writer(self._file, lineterminator="\n")
         self._rows.writerow(_HEADER)
 
     def add(self, person: Identity) -> None:
-        camera, name = _as_text(person.camera), _as_text(person.name)
+        camera, name = as_text(person.camera), as_text(person.name)
         self._rows.writerows([camera, track_id, name] for track_id in person.track_ids)
 
     def close(self) -> None:
@@ -34,11 +34,11 @@ class IdentityTable:
         self._file.close()
         with self._path.open(encoding="utf-8", newline="") as file:
             rows = list(csv.reader(file))[1:]
-        own = {_as_text(track_name(self._cameras[c], int(track))): name for c, track, name in rows}
+        own = {as_text(track_name(self._cameras[c], int(track))): name for c, track, name in rows}
         links: dict[str, str] = {}  # From one person's name to another's.
         for camera, track, name in rows:
             if other := self._recognised(self._cameras[camera], (int(track),)):
-                other = own.get(_as_text(other), _as_text(other))
+                other = own.get(as_text(other), as_text(other))
                 if other != name:
                     links.setdefault(name, other)
         if not links:

@@ -24,7 +24,8 @@ class Renderer:
     """Frames keep their own times. Between analysed ones, boxes move on at their last speed."""
 
     def __init__(self, path: Path, site: Site, camera: str, first: Frame) -> None:
-        self._site, self._camera, self._rules = site, camera, site.rules_of(camera)
+        self._camera = camera
+        self.configure(site)
         shrink = min(1, _MAX_SIDE_PX / max(first.stamp.size_wh))
         width, height = (max(2, int(side * shrink) // 2 * 2) for side in first.stamp.size_wh)
         self._size_wh, self._started_s = (width, height), first.stamp.time_s
@@ -35,6 +36,9 @@ class Renderer:
         self._stream.codec_context.time_base = _TIME_BASE
         self._last_pts = -1
         self._assessment: Assessment | None = None
+
+    def configure(self, site: Site) -> None:
+        self._site, self._rules = site, site.rules_of(self._camera)
 
     def add(self, frame: Frame, assessment: Assessment | None) -> None:
         self._assessment = assessment = assessment or self._assessment

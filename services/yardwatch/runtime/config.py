@@ -12,11 +12,15 @@ from yardwatch.runtime.yaml_files import load_yaml, validated
 
 
 def load_site(
-    path: Path | None, sources: Sequence[str] = (), analyse_fps: float | None = None
+    path: Path | None,
+    sources: Sequence[str] = (),
+    analyse_fps: float | None = None,
+    text: str | None = None,
 ) -> Site:
     """The site, with its recordings' paths resolved. Without a file, `no_helmet` applies.
 
     A source is added as a camera, or replaces the source of the camera that has its name.
+    `text` stands in for the file's content.
     """
     named = _named(sources)
 
@@ -53,7 +57,7 @@ def load_site(
         }
 
     if path:
-        return load_yaml(path, Site, complete)
+        return load_yaml(path, Site, complete, text)
     if not sources:
         raise InvalidInput("nothing to watch: give a video file or a camera URL, or --config")
     return validated(Site, complete({"rules": [{"type": "no_helmet"}]}))

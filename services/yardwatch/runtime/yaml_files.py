@@ -12,7 +12,7 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.files import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
-_MAX_BYTES = 2_000_000
+MAX_BYTES = 2_000_000
 _MAX_VALUES = 500_000  # Aliases can make a short file stand for any number.
 _MAX_DEPTH = 20
 _PLAIN_WORDS = {
@@ -25,7 +25,7 @@ _PLAIN_WORDS = {
 }
 
 
-class _TextLoader(yaml.SafeLoader):
+class TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the model to convert: YAML would read 19:00 as 1140."""
 
     yaml_implicit_resolvers = {
@@ -34,10 +34,15 @@ class _TextLoader(yaml.SafeLoader):
     }
 
 
-def load_yaml(path: Path, model: type[Model], adjust: Callable[[Any], Any] = lambda x: x) -> Model:
-    """Check the file against `model`, after `adjust` has had its turn at the plain data."""
+def load_yaml(
+    path: Path,
+    model: type[Model],
+    adjust: Callable[[Any], Any] = lambda x: x,
+    text: str | None = None,
+) -> Model:
+    """Check the file, or its `text`, against `model`, after `adjust` has had the plain data."""
     try:
-        loader = _TextLoader(read_text(path, _MAX_BYTES))
+        loader = TextLoader(read_text(path, MAX_BYTES) if text is None else text)
         root = loader.get_single_node()
         if root is None:
             raise InvalidInput(f"{path}: the file is empty")

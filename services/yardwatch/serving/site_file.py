@@ -9,6 +9,7 @@ import structlog
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.site import Site
 from yardwatch.runtime.config import load_site
+from yardwatch.runtime.files import version_of
 from yardwatch.serving import metrics
 from yardwatch.serving.service import Service
 
@@ -20,7 +21,7 @@ log = structlog.get_logger()
 class SiteFile:
     def __init__(self, path: Path) -> None:
         self._path, self._looked_at = path, time.monotonic()
-        self._version = self._current_version()
+        self._version = version_of(self._path)
         self._loading: asyncio.Task[Site] | None = None
         self.first = load_site(path)
         metrics.SITE_VALID.set(1)
@@ -32,7 +33,7 @@ class SiteFile:
         """
         if not self._loading and (at_once or time.monotonic() - self._looked_at >= _EVERY_S):
             self._looked_at = time.monotonic()
-            if self._current_version() != self._version:
+            if version_of(self._path) != self._version:
                 self._loading = asyncio.create_task(self._load())
         if not self._loading or not (at_once or self._loading.done()):
             return
@@ -49,14 +50,7 @@ class SiteFile:
             await self.refresh(service, at_once)
 
     async def _load(self) -> Site:
-        while (version := self._current_version()) != self._version:
+        while (version := version_of(self._path)) != self._version:
             self._version = version
             await asyncio.sleep(_WRITTEN_S)
         return await asyncio.to_thread(load_site, self._path)
-
-    def _current_version(self) -> tuple[int, int, int] | None:
-        try:
-            status = self._path.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size

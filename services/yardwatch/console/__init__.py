@@ -1,0 +1,1 @@
+"""The web page for operators, over a run or the services."""

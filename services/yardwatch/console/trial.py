@@ -1,0 +1,68 @@
+"""Plays recorded tracks through a site's rules, to show what they would have raised."""
+
+from collections.abc import Iterable
+
+from yardwatch.alerting.mutes import spot_of
+from yardwatch.behaviour.stage import BehaviourStage
+from yardwatch.core.messages import Event, StreamEnd, Tracks
+from yardwatch.core.rules import ADMISSION, FakeHelmet, Fire, Holding, NoHelmet, RiderNoHelmet, Rule
+from yardwatch.core.site import Site
+
+_SAME_ONSET_S = 2
+_NOT_TRIED = ("camera_fault", ADMISSION)
+
+
+def _needs(rule: Rule) -> set[str]:
+    """What the detectors look for only when a rule asks."""
+    needs = set(rule.followed)
+    if isinstance(rule, NoHelmet | RiderNoHelmet):
+        needs.add("caps" if isinstance(rule, FakeHelmet) else "helmets")
+    return needs | set(rule.classes if isinstance(rule, Holding | Fire) else ())
+
+
+def _raised(site: Site, messages: list[Tracks | StreamEnd]) -> list[Event]:
+    stage, events = BehaviourStage(site), dict[str, Event]()
+    for message in messages:
+        for found in stage.process(message):
+            if isinstance(found, Event) and found.rule.type not in _NOT_TRIED:
+                events.setdefault(found.key, found)
+    return list(events.values())
+
+
+def _same(one: Event, other: Event) -> bool:
+    alike = (one.rule.title, one.identity) == (other.rule.title, other.identity)
+    return alike and abs(one.started_s - other.started_s) <= _SAME_ONSET_S
+
+
+def _row(event: Event, change: str) -> dict[str, object]:
+    stamp, offset_s = event.stamp, None
+    if stamp and stamp.offset_s is not None:
+        offset_s = max(0, stamp.offset_s - stamp.time_s + event.started_s)
+    return {
+        "change": change,
+        "rule_name": event.rule.title,
+        "started_s": event.started_s,
+        "offset_s": offset_s,
+        "reason": event.reason,
+        "box": spot_of(event),
+    }
+
+
+def compare(
+    saved: Site, draft: Site, camera: str, recorded: Iterable[Tracks | StreamEnd]
+) -> dict[str, object]:
+    messages = list(recorded)
+    times_s = [message.stamp.time_s for message in messages if isinstance(message, Tracks)]
+    before, rows = _raised(saved, messages), []
+    for event in _raised(draft, messages):
+        twin = next((index for index, old in enumerate(before) if _same(old, event)), None)
+        rows.append((event, "new" if twin is None else "same"))
+        if twin is not None:
+            del before[twin]
+    rows += [(event, "gone") for event in before]
+    sought = set[str]().union(*map(_needs, saved.rules_of(camera)))
+    return {
+        "seconds": times_s[-1] - times_s[0] if times_s else 0,
+        "incidents": [_row(*row) for row in sorted(rows, key=lambda row: row[0].started_s)],
+        "untried": [rule.title for rule in draft.rules_of(camera) if _needs(rule) - sought],
+    }
