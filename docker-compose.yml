@@ -88,6 +88,15 @@ services:
     command: serve alerting --config /site/site.yaml
     healthcheck: { <<: *health, test: [CMD, python, -m, yardwatch.cli.jobs, ready, "127.0.0.1:7706"] }
     ports: ["127.0.0.1:7706:7706", "127.0.0.1:7806:7806"]
+  console:
+    <<: *service
+    volumes: [{ <<: *site, read_only: "${SITE_READ_ONLY:-true}" }, "console:/data"]
+    command: >-
+      console grpc://alerting:7706 --config /site/site.yaml --host 0.0.0.0
+      --ingest grpc://ingest:7701 --tracking grpc://tracking:7703 --reid grpc://reid:7704
+      --url ${CONSOLE_URL:-http://localhost:7800}
+    healthcheck: { <<: *health, test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 7800))"] }
+    ports: ["127.0.0.1:7800:7800"]
 
   kafka:
     <<: *confined
@@ -184,4 +193,4 @@ services:
 secrets:
   token: { environment: YARDWATCH_TOKEN }
 
-volumes: { data: {}, kafka: {}, models: {}, models-gpu: {}, demo: {}, prometheus: {}, grafana: {} }
+volumes: { data: {}, console: {}, kafka: {}, models: {}, models-gpu: {}, demo: {}, prometheus: {}, grafana: {} }

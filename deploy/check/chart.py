@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from deploy.check import policies
+from deploy.check import console, policies
 from deploy.check.alerts import await_alert
 from deploy.check.containers import Network
 from deploy.check.kubernetes import Api, Namespace
@@ -56,6 +56,7 @@ def default(api: Api, folder: Path, image: Path, clip: Path) -> None:
         assert outside and inside
         await_alert(network, node.running["kafka"][1].remap(outside[1]), outside[2], token)
         node.running[inside[1]][1].prints(shlex.split(inside[2]), "brief-1")
+        console.shows_evidence(network.addresses["console"], token)
         pods = space.pods()
         for name in (*SERVICES, "triton"):  # As the PodMonitor scrapes them.
             http = port(pods[name]["spec"]["containers"][0], "http")
@@ -117,12 +118,13 @@ def production(api: Api, folder: Path, image: Path) -> None:
 
     # The console takes the site file over, and changes it.
     values += ["--set=site.owner=console", "--set=image.tag=next"]
+    values += ["--set=console.host=console.example,console.tlsSecret=console-tls"]
     node.helm("upgrade", *values, site)
     assert space.secret("yardwatch-console-site") == {
         "site.yaml": (folder / "site.yaml").read_text()
     }
-    edited = {"site.yaml": "cameras: {deck: {source: 'push://'}}"}
-    space.send("PATCH", "secrets/yardwatch-console-site", {"stringData": edited})
+    console.saves_the_site(node, token["token"])
+    edited = space.secret("yardwatch-console-site")
     kafka = "kafka.mode=external,kafka.external.brokers={broker.example:9093}"
     node.helm("upgrade", *values, site, f"--set={kafka},kafka.external.certSecret=client")
     upgraded = json.dumps(space.pods()["alerting"])

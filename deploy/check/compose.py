@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from deploy.check import monitoring
+from deploy.check import console, monitoring
 from deploy.check.alerts import await_alert
 from deploy.check.containers import Container, Network
 from deploy.check.tools import CONDA, ROOT, Failed, call, passed
@@ -128,6 +128,7 @@ def check(folder: Path, image: Path, clip: Path) -> None:
         for name, service in wanted.items():
             if "healthcheck" in service:
                 _await_health(containers[name], service)
+        console.shows_evidence(network.addresses["console"], token)
         passed("Compose's services become healthy, and its demo camera raises an alert")
         prometheus = f"{network.addresses['prometheus']}:{ports['prometheus'][0]}"
         monitoring.check(prometheus)

@@ -63,6 +63,7 @@ class Container:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._paths = {"/opt/kafka": TOOLS / "kafka", "/mediamtx": BIN / "mediamtx", **mounts}
         self.environment: dict[str, str] = {}
+        self.unmapped: dict[str, str] = {}  # More of it, which names this machine itself.
 
     def remap(self, text: str) -> str:
         paths = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True)))
@@ -104,4 +105,5 @@ class Container:
             "HOME": str(self.folder),
             "JAVA_TOOL_OPTIONS": _LIGHT_JAVA,
             **environment,
+            **self.unmapped,
         }

@@ -35,9 +35,10 @@ class Api:
         self.folder, self.port, self.token = folder, free_port(), os.urandom(16).hex()
         self.kubeconfig, self.certificate = folder / "kubeconfig", folder / "certs/apiserver.crt"
 
-    def send(self, method: str, path: str, body: object = None) -> Any:
+    def send(self, method: str, path: str, body: object = None, token: str = "") -> Any:
+        token = token or self.token
         kind = "merge-patch+json" if method == "PATCH" else "json"
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{kind}"}
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": f"application/{kind}"}
         data = None if body is None else json.dumps(body).encode()
         url = f"https://127.0.0.1:{self.port}{path}"
         with self._opener.open(
@@ -172,7 +173,7 @@ def control_plane(folder: Path) -> Iterator[Api]:
             "kube-apiserver",
             f"""--etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1
             --secure-port={api.port} --cert-dir={api.certificate.parent} --token-auth-file={tokens}
-            --anonymous-auth=false --endpoint-reconciler-type=none
+            --anonymous-auth=false --authorization-mode=RBAC --endpoint-reconciler-type=none
             --service-cluster-ip-range=10.96.0.0/24 --service-account-issuer={cluster["server"]}
             --service-account-key-file={key} --service-account-signing-key-file={key}""",
         )

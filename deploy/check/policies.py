@@ -42,7 +42,7 @@ def check(space: Namespace, pods: dict[str, Object]) -> None:
     """Each Pod reaches what its settings name, and pictures reach nobody else."""
     policies = [policy["spec"] for policy in space.all("networkpolicies").values()]
     for name, pod in pods.items():
-        settings = str(pod["spec"]["containers"][0].get("env"))
+        settings = str([pod["spec"]["containers"][0].get(part) for part in ("env", "args")])
         for target, port in re.findall(r"-(\w+)\.[\w-]+\.svc:(\d+)", settings):
             assert _allows(policies, pod, pods[target], int(port)), (name, target)
         for port in (443, 554, 1883):  # Webhooks and S3, cameras, MQTT.

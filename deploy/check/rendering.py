@@ -30,6 +30,7 @@ _REFUSED = {
     _EXTERNAL % "sasl: PLAIN, username: a, passwordSecret: b, tls: false": "show the password",
     "evidence.secret=s3": "set evidence.url",
     "ingress.host=evidence.example": "would show the token",
+    "console.host=console.example": "would show the password",
     "site.file=site.yaml": "--set-file",
 }
 

@@ -11,7 +11,7 @@ site:
   # Without one there is a single silent camera, whose camera_fault shows that alerts arrive.
   file: ""
   # helm: every upgrade and rollback writes `file`.
-  # console: `file` seeds a Secret of its own once, which Helm never changes or deletes.
+  # console: `file` seeds a Secret of its own once, which the console saves to and Helm never changes.
   owner: helm
 
 # What CPU requests and, unless they are set below, the numbers of replicas are calculated for.
@@ -49,6 +49,12 @@ triton:
 
 token:
   secret: "" # Your own Secret, with the key `token`. By default one is generated, once.
+
+console:
+  enabled: true
+  usersSecret: "" # With the key users.json. By default, `operator` signs in with the token.
+  host: "" # For an Ingress of its own, with the class and annotations of `ingress`.
+  tlsSecret: ""
 
 publicUrl: "" # Where subscribers reach alerting's HTTP port. By default the Ingress or the Service.
 ingress: # For evidence. The token travels in its requests, so it needs a certificate.

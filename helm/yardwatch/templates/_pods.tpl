@@ -69,6 +69,9 @@ volumes:
 {{- with $it.site }}
 - { name: site, path: /etc/yardwatch/site, secret: { secretName: {{ . }} } }
 {{- end }}
+{{- with $it.users }}
+- { name: users, path: /etc/yardwatch/users, secret: { secretName: {{ quote . }} } }
+{{- end }}
 {{- if has "kafka" $it.uses }}
 {{- $kafka := include "yardwatch.kafka" $ | fromYaml }}
 {{- with $kafka.caSecret }}
