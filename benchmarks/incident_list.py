@@ -1,6 +1,6 @@
-"""Times the incident list over a million stored incidents, while another process adds more.
+"""Times the console's incident list over a million incidents, while another process adds more.
 
-python benchmarks/incident_list.py FOLDER [COUNT]
+PYTHONPATH=.:tests python benchmarks/incident_list.py FOLDER [COUNT]
 """
 
 import itertools
@@ -11,7 +11,11 @@ import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlencode
 
+import psutil
+
+from consoles import Console
 from yardwatch.alerting import tables
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.ledger import Ledger
@@ -24,7 +28,7 @@ from yardwatch.core.review import Filter
 from yardwatch.core.rules import Cause
 from yardwatch.serving.settings import Settings
 
-_START_S, _EVERY_S = 1.7e9, 30
+_START_S, _EVERY_S, _REPEATS = 1.7e9, 30, 11
 _RULES = [
     Cause("no_helmet", "no_helmet", "medium", "alert"),
     Cause("intrusion", "night-boarder", "high", "alert", "crane"),
@@ -82,31 +86,42 @@ def main(folder: Path, count: int) -> None:
     writer = multiprocessing.Process(target=keep_adding, args=[folder], daemon=True)
     writer.start()
     store, middle = open_store(str(folder)), instant(_START_S + count * _EVERY_S / 2)
-    deep = store.incidents(Filter(end_time=middle))[0].incident_id
-    for name, where, after_id in (
-        ("no filter", Filter(), ""),
-        ("a page half-way through", Filter(), deep),
-        ("one camera of 100", Filter(camera="camera-7"), ""),
-        ("a rule with one in 1,000", Filter(rule="fire"), ""),
-        ("that rule on that camera", Filter(camera="camera-7", rule="fire"), ""),
-        ("open ones, of which there are none", Filter(open_only=True), ""),
-        ("false ones, of which there are none", Filter(review="false"), ""),
-        ("a zone that never had one", Filter(zone="hold"), ""),
-        (
-            "common values that never meet",
-            Filter(review="new", mode="alert", rule="no_helmet", zone="crane"),
-            "",
-        ),
-    ):
-        times = []
-        for _ in range(5):
-            wall_s, cpu_s = time.perf_counter(), time.process_time()
-            found = store.incidents(where, 50, after_id)
-            times.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
-        wall_ms, cpu_ms = (1000 * sorted(column)[2] for column in zip(*times, strict=True))
-        print(f"{name}: {len(found)} in {wall_ms:.0f} ms, {cpu_ms:.0f} ms of CPU")
+    cases = {
+        "no filter": {},
+        "a page half-way through": {
+            "after": store.incidents(Filter(end_time=middle))[0].incident_id
+        },
+        "one camera of 100": {"camera": "camera-7"},
+        "a rule with one in 1,000": {"rule": "fire"},
+        "that rule on that camera": {"camera": "camera-7", "rule": "fire"},
+        "open ones, of which there are none": {"open_only": "true"},
+        "false ones, of which there are none": {"review": "false"},
+        "a zone that never had one": {"zone": "hold"},
+        "common values that never meet": {
+            "review": "new",
+            "mode": "alert",
+            "rule": "no_helmet",
+            "zone": "crane",
+        },
+    }
+    with Console(folder / "server", folder) as console:
+        client, server = (
+            console.client("operator", console.first_password),
+            psutil.Process(console.process.pid),
+        )
+        for name, where in cases.items():
+            times_ms, cpu_s = [], sum(server.cpu_times()[:2])
+            for _ in range(_REPEATS):
+                began_s = time.perf_counter()
+                found = client(f"incidents?{urlencode(where)}")
+                times_ms.append(1000 * (time.perf_counter() - began_s))
+            cpu_ms = 1000 * (sum(server.cpu_times()[:2]) - cpu_s) / _REPEATS
+            median, slowest = sorted(times_ms)[_REPEATS // 2], max(times_ms)
+            print(
+                f"{name}: {len(found)} in {median:.0f} ms, at most {slowest:.0f}; CPU {cpu_ms:.0f}"
+            )
     assert writer.is_alive()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000_000)
+    main(Path(sys.argv[1]).absolute(), int(sys.argv[2]) if sys.argv[2:] else 1_000_000)

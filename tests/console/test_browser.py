@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from commands import yardwatch
 from consoles import PASSWORD, Console
 from needs import unavailable
+from yardwatch.runtime.config import load_site
 
 ZONE = "<img src=x onerror=alert(1)>"
 NOTE = "<b>a poster</b>"
@@ -117,6 +118,7 @@ def test_from_a_drawn_zone_to_an_acknowledged_incident(page, users, walkers, tmp
         page.keyboard.press("f")
         page.keyboard.type(f"{NOTE}\n")
         expect(pane).to_contain_text(f"ann marked it false {NOTE}")
+        expect(page.get_by_role("dialog")).to_have_count(0)
         page.keyboard.press("m")
         page.keyboard.press("Enter")
         expect(page.get_by_text("1 mute in force")).to_be_visible()
@@ -138,6 +140,25 @@ def test_from_a_drawn_zone_to_an_acknowledged_incident(page, users, walkers, tmp
         press(page, "Try on recorded tracks")
         expect(page.get_by_text("No longer raised")).to_have_count(raised)
 
+        press(page, "Draw line")
+        click_picture(page, (0.3, 0.3), (0.3, 0.8), (0.5, 0.5))
+        page.get_by_label("Name").fill("brow")
+        press(page, "Add")
+        press(page, "Draw privacy mask")
+        click_picture(page, (0.6, 0.05), (0.9, 0.05), (0.9, 0.15), (0.6, 0.05))
+        page.get_by_label("Name").fill("flats")
+        press(page, "Add")
+        page.locator(".handle").first.hover()
+        page.mouse.down()
+        page.mouse.move(0, 0)
+        page.mouse.up()
+        with page.expect_download() as download:
+            press(page, "Download")
+        drawn = load_site(download.value.path())
+        assert drawn.zones[ZONE].polygon[0] == (0, 0) and len(drawn.masks["flats"].polygon) == 3
+        assert drawn.lines["brow"].inside == pytest.approx((0.5, 0.5), abs=0.01)
+        press(page, "Load version 1")
+        expect(page.get_by_text("Nothing is drawn yet")).to_be_visible()
         page.once("dialog", lambda dialog: dialog.accept())
         press(page, "Discard")
         expect(page.get_by_text("Unsaved changes")).to_have_count(0)

@@ -2,10 +2,13 @@
 
 import base64
 import csv
+import http.client
 import io
 import json
+import ssl
 
 import pytest
+import trustme
 
 from commands import read_alerts, yardwatch
 from consoles import PASSWORD, Console
@@ -153,6 +156,19 @@ def test_guessing_is_slowed_and_a_session_ends_with_its_account_or_in_time(tmp_p
     assert not sessions.find(idle, 13 * 3600)
     yardwatch("users", "remove", "bo", "--users", path)
     assert not sessions.find(token, 3600)
+
+
+def test_over_tls_the_cookie_never_travels_without_it(out, users, tmp_path):
+    authority, pem = trustme.CA(), tmp_path / "both.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    authority.configure_trust(trust := ssl.create_default_context())
+    pair = {"YARDWATCH_TLS_CERT": str(pem), "YARDWATCH_TLS_KEY": str(pem)}
+    with Console(tmp_path, out, "--users", users, **pair) as console:
+        connection = http.client.HTTPSConnection("127.0.0.1", console.port, context=trust)
+        login = json.dumps({"name": "vic", "password": PASSWORD})
+        connection.request("POST", "/api/session", login, {"Content-Type": "application/json"})
+        cookie = connection.getresponse().headers["Set-Cookie"]
+    assert {"Secure", "HttpOnly", "SameSite=Strict"} <= set(cookie.split("; "))
 
 
 def test_a_wrong_folder_or_an_unencrypted_network_is_refused(out, tmp_path):

@@ -24,7 +24,7 @@ def change_the_rules_and_see_them_apply(client, camera):
         answer = client.send("GET", f"/api/view?camera={camera}")
         return answer.status == 200 and json.loads(answer.data)["marks"]
 
-    old = soon(lambda: client(f"incidents?open_only=true&camera={camera}"))[0]
+    old = soon(lambda: client(f"incidents?rule=intrusion&open_only=true&camera={camera}"))[0]
     assert soon(marks)[0]["track_id"] and client("state")["cameras"][camera]["live"]
     setup = client("setup")
     draft = setup["draft"] | {"rules": [{"type": "intrusion", "zone": "drawn", "name": "new"}]}

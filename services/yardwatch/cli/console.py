@@ -82,14 +82,14 @@ def console(
     from yardwatch.console.accounts import FIRST_USER, Sessions, Users
     from yardwatch.console.guard import Guard
     from yardwatch.console.local import RunFolder
-    from yardwatch.serving.settings import load_settings
+    from yardwatch.serving.settings import load_settings, tls_of
 
     settings, origin = load_settings(), _checked(url, "--url") if url else None
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
         raise InvalidInput("--host: expected an IP address, such as 0.0.0.0") from None
-    if not ((tls := server.tls_of(settings)) or address.is_loopback or origin):
+    if not ((tls := tls_of(settings)) or address.is_loopback or origin):
         raise InvalidInput(
             "passwords would cross the network unencrypted; set YARDWATCH_TLS_CERT and "
             "YARDWATCH_TLS_KEY, or give the --url of the proxy or tunnel in front of the console"

@@ -11,8 +11,6 @@ from yardwatch.console.cameras import Cameras
 from yardwatch.console.guard import Guard, add_headers
 from yardwatch.console.incidents import Incidents
 from yardwatch.console.setup import Setup
-from yardwatch.core.errors import InvalidInput
-from yardwatch.serving.settings import PREFIX, Settings
 
 _STATIC = Path(__file__).with_name("static")
 # Named here, because Windows may have .js registered as plain text.
@@ -40,17 +38,6 @@ def application(backend: Backend, guard: Guard) -> web.Application:
     for part in (guard, Incidents(backend), Cameras(backend), Setup(backend)):
         app.add_routes(part.routes())
     return app
-
-
-def tls_of(settings: Settings) -> ssl.SSLContext | None:
-    if not settings.tls_cert:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
-    except ssl.SSLError:
-        raise InvalidInput(f"{PREFIX}TLS_CERT and _KEY must be an unencrypted PEM pair") from None
-    return context
 
 
 def serve(

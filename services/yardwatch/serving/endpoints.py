@@ -3,7 +3,6 @@
 import contextlib
 import hmac
 import re
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from typing import Any
 
@@ -22,7 +21,7 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.serving import metrics, tracing
 from yardwatch.serving.failures import NotFound, Outage
 from yardwatch.serving.service import Service
-from yardwatch.serving.settings import PREFIX, Settings
+from yardwatch.serving.settings import PREFIX, Settings, tls_of
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _MAX_REQUEST_BYTES = 16 << 20
@@ -139,17 +138,13 @@ async def listening(service: Service) -> AsyncGenerator[health.aio.HealthService
         [name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
 
-    address, context = settings.address(settings.grpc_port or service.port), None
+    address, context = settings.address(settings.grpc_port or service.port), tls_of(settings)
     try:
         if settings.tls_cert and settings.tls_key:
-            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
             pair = settings.tls_key.read_bytes(), settings.tls_cert.read_bytes()
             server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
         else:
             server.add_insecure_port(address)
-    except ssl.SSLError:
-        raise InvalidInput(f"{PREFIX}TLS_CERT and _KEY must be an unencrypted PEM pair") from None
     except RuntimeError:
         raise OSError(f"cannot listen on {address}; choose another --grpc-port") from None
     pages = web.AppRunner(_web_app(service), access_log=None, shutdown_timeout=_GRACE_S)

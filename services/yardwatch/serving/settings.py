@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -107,6 +108,17 @@ class Settings(StrictModel):
             unless = f"unless {PREFIX}ALLOW_UNAUTHENTICATED=true"
             raise mistake(f"it is needed to listen beyond loopback, {unless}", "token")
         return self
+
+
+def tls_of(settings: Settings) -> ssl.SSLContext | None:
+    if not settings.tls_cert:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+    except ssl.SSLError:
+        raise InvalidInput(f"{PREFIX}TLS_CERT and _KEY must be an unencrypted PEM pair") from None
+    return context
 
 
 def load_settings(**options: object) -> Settings:

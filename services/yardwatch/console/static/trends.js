@@ -54,7 +54,7 @@ export function trendsPage(values) {
     fill(body, hint("Counting…"));
     const found = await get("trends", filterOf(values)).catch((error) => error);
     if (own !== turn) return;
-    if (found instanceof Error) return fill(body, found.status && notice(sentence(found.message)), button("Try again", refresh));
+    if (found instanceof Error) return fill(body, found.status && notice(sentence(found.message)), h("div", {}, button("Try again", refresh)));
     const { by, totals: { new: fresh = 0, acknowledged = 0, false: wrong = 0 } } = found;
     const figures = { Incidents: fresh + acknowledged, "Not yet reviewed": fresh, Acknowledged: acknowledged, "False alarms, left out": wrong };
     fill(body,
