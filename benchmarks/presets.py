@@ -20,6 +20,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from deploy.local.servers import Triton
 from yardwatch.models.detector import Detector
 from yardwatch.runtime.files import list_images, read_image
+from yardwatch.serving.failures import patiently
 from yardwatch.serving.settings import Settings
 from yardwatch.serving.triton import TritonModel
 from yardwatch.training.evaluation import evaluate
@@ -58,7 +59,8 @@ def latency_ms(path):
 
 async def same_on_triton(address, path, rgb):
     model = TritonModel(Settings(triton=address), path)
-    served = await asyncio.to_thread(Detector(str(path), infer=model).labelled, rgb, 0.02)
+    remote = Detector(str(path), infer=model)  # Its first compilation may outlast one deadline.
+    served = await patiently(lambda: asyncio.to_thread(remote.labelled, rgb, 0.02))
     await model.close()
     return bool(served) and served == Detector(str(path)).labelled(rgb, 0.02)
 

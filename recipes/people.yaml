@@ -1,6 +1,6 @@
 # The bundled model `people`. Its card says where each folder comes from.
 classes: [person, helmet, head, fake_helmet]
-image_px: 832
+image_px: 576
 largest_px: 120
 batch: 128
 frozen: false

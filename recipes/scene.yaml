@@ -1,5 +1,6 @@
 # The bundled model `scene`. Its card says where each folder comes from.
 classes: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
+image_px: 448
 largest_px: 200
 batch: 96
 frozen: false

@@ -71,3 +71,4 @@ class Posture:
     fell_to: float | None = None  # While they are down after a fall: the share of that height.
     bust_s: float | None = None  # When their head last showed on top of a wide box.
     down: bool = False
+    belief: float = 0.5  # That it is a person at all: their late scores, or 1 if a head showed.

@@ -18,7 +18,7 @@ from yardwatch.core.labels import CAP
 from yardwatch.models.detector import WORN, resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import blank, coarsen, degrade, dye, obstruct, recolour
-from yardwatch.training.flames import empty_window, kindle
+from yardwatch.training.flames import kindle
 from yardwatch.training.loss import Targets
 from yardwatch.training.networks.predictions import STRIDES
 from yardwatch.training.pictures import HAT_INTEREST, Picture
@@ -155,8 +155,6 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
     def _kindle(self, canvas: _Canvas) -> None:
         picture, row = self._flames[self._random.integers(len(self._flames))]
         rgb = self._pixels(picture.path, 0)
-        if self._random.random() < 0.4:
-            empty_window(canvas.rgb, self._random)
         left, top, right, bottom = (picture.boxes_xyxy[row] * np.tile(rgb.shape[1::-1], 2)).astype(
             int
         )
