@@ -58,7 +58,11 @@ def list_incidents(
             raise InvalidInput("page_token is not from an earlier page") from None
         tests.append(sa.tuple_(*order) < (milliseconds(last.started_at), last.incident_id))
     if where.open_only:
-        tests.append(column.open == sa.true())
+        oldest_s = sa.select(sa.func.min(incidents.c.started_s)).where(
+            incidents.c.open == sa.true()
+        )
+        since_ms = sa.cast(oldest_s.correlate(None).scalar_subquery() * 1000, sa.BigInteger) - 2
+        tests += [column.open == sa.true(), column.started_ms >= since_ms]  # It spares a full scan.
     if where.start_time:
         tests.append(column.started_ms >= milliseconds(where.start_time))
     if where.end_time:
