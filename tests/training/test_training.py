@@ -121,3 +121,29 @@ def test_a_polygon_label_gives_the_box_around_it(data):
     assert read_labels(data / "yard/images/0.png", {0: "Box"})[1][0] == pytest.approx(
         [0.1, 0.2, 0.5, 0.8]
     )
+
+
+def test_a_hat_is_taught_as_a_head_too_and_an_unjudged_head_may_wear_one():
+    rgb, targets = example(known=0.0)  # Class 0 is the head here, and class 1 the hat.
+    predicted = DetectorNetwork(2)(rgb)
+    loss = detection_loss(predicted, targets, head_and_hat=(0, 1))["class"]
+    (gradient,) = torch.autograd.grad(loss, predicted.class_logits)
+    objects, cells, quality = assign(predicted, targets)
+    pulls, hatted = -gradient[targets.images[objects], cells], targets.classes[objects] == 1
+    assert (pulls[hatted & (quality > 0.05)] > 0).all()
+    assert (pulls[~hatted, 1] == 0).all()
+
+
+def test_boxes_follow_a_mosaic_that_is_laid_on_its_side(data, monkeypatch):
+    monkeypatch.setattr("yardwatch.training.mosaics._TOPPLED_SHARE", 1)
+    recipe = load_yaml(data / "recipe.yaml", Recipe)
+    own = recipe.sets[0].model_copy(update={"labels": {"Box": "person"}})
+    recipe = Recipe(classes=["person"], sets=[own], batch=16, side_px=160)
+    rgb, targets = next(iter(Mosaics(recipe, *load_pictures(recipe, data, data / "work"), seed=0)))
+    boxes = targets.boxes_xyxy.round().int().tolist()
+    bright = [
+        rgb[image, top:bottom, left:right].float().mean() > rgb[image].float().mean() + 10
+        for image, (left, top, right, bottom) in zip(targets.images, boxes, strict=True)
+    ]
+    assert np.mean(bright) > 0.9
+    assert np.median([(right - left) / (bottom - top) for left, top, right, bottom in boxes]) > 1.2

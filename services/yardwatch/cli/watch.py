@@ -112,6 +112,7 @@ def check(
 
     site = load_site(config, sources or [])
     from yardwatch.alerting.senders import senders_of
+    from yardwatch.core.floor import floor_of
     from yardwatch.detection.stage import DetectionStage
     from yardwatch.pipeline import open_sources, reid_stages
 
@@ -122,6 +123,8 @@ def check(
     for name in site.cameras:
         camera = site.camera(name)
         print(f"{name}: {camera.shown_source}, analysed at up to {camera.analyse_fps:g} fps")
+        if floor := floor_of(camera):
+            print(f"  {floor}")
         for rule in site.rules_of(name):
             print(f"  {rule}")
     for name, receiver in site.notify.receivers.items():
