@@ -15,6 +15,7 @@ from yardwatch.core.alerts import Incident
 from yardwatch.core.arrays import Floats
 from yardwatch.core.boxes import areas, intersections
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import CAP
 from yardwatch.core.review import Filter
 from yardwatch.models.detector import WORN, Detector, Labelled
 from yardwatch.runtime.files import blaming, require_new
@@ -27,6 +28,7 @@ _ACCUSED: dict[str, tuple[str, str | None]] = {
     "phone_use": ("handheld", "phone"),
     "smoking": ("handheld", "cigarette"),
 }
+_ABOUT_NO_BOX, _ABOUT_ANYTHING = ("camera_fault", "crowding"), ("intrusion", "line_crossing")
 _INSIDE_SHARE = 0.6
 
 
@@ -53,7 +55,8 @@ def corrected(
         if not inside or (accused and one.label != accused):
             yield one, True
         elif incident.actually == "helmet":
-            yield one._replace(label="helmet" if one.label in WORN else one.label), True
+            if one.label != CAP:
+                yield one._replace(label="helmet" if one.label in WORN else one.label), True
         elif not (accused or incident.actually):
             yield one, False
 
@@ -64,7 +67,10 @@ def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
     load, sets = functools.cache(Detector), defaultdict[str, list[dict[str, Any]]](list)
     models = {"people": people_model, "scene": "scene", "handheld": "handheld"}
     for incident in _false_incidents(store):
-        role, _ = _ACCUSED.get(incident.rule, ("people", None))
+        if incident.rule in _ABOUT_NO_BOX:
+            continue
+        by_thing = incident.rule in _ABOUT_ANYTHING and not incident.reason.startswith("A person ")
+        role, _ = _ACCUSED.get(incident.rule, ("scene" if by_thing else "people", None))
         for number, still in enumerate(store.stills(incident.incident_id), 1):
             if not still.box:
                 continue

@@ -2,12 +2,12 @@
 
 from yardwatch.behaviour.person import Person
 from yardwatch.core.arrays import Floats
-from yardwatch.core.boxes import centres_xy, cut_below, intersections, sizes_wh
+from yardwatch.core.boxes import UPRIGHT, centres_xy, cut_below, intersections, sizes_wh
 from yardwatch.core.labels import HEAD
 from yardwatch.core.messages import Tracks
 
 # Width to height. Bending and kneeling stay under the first; the frame's edge makes any box wide.
-_LYING, _STILL_LYING, _LYING_IF_CUT, _UPRIGHT = 1.25, 1.0, 2.5, 0.6
+_LYING, _STILL_LYING, _LYING_IF_CUT = 1.25, 1.0, 2.5
 # Shares of their standing height. Squatting and sitting on the ground leave more than the first.
 _FALLEN, _RISEN, _WHOLE, _DROP = 0.45, 0.65, 0.97, 0.4
 _FALL_S = 3.0
@@ -27,7 +27,7 @@ def note_postures(people: list[Person], tracks: Tracks) -> None:
     rows = zip(people, tracks.boxes.tolist(), tracks.scores.tolist(), strict=True)
     for person, (left, top, right, bottom), score in rows:
         posture, height = person.posture, bottom - top
-        if (shape := (right - left) / height) < _UPRIGHT and posture.fell_to is None:
+        if (shape := (right - left) / height) < UPRIGHT and posture.fell_to is None:
             stood_s, _, stood_px = posture.stood or (0, 0, 0)
             if height > _WHOLE * stood_px or now_s - stood_s > _FALL_S / 2:
                 posture.stood = now_s, top, height
@@ -38,7 +38,7 @@ def note_postures(people: list[Person], tracks: Tracks) -> None:
             stood_s, stood_top, stood_px = posture.stood
             # Behind an obstacle a box shrinks too, but its top stays where it was.
             dropped = now_s - stood_s < _FALL_S and top - stood_top > _DROP * stood_px
-            if cut or height > _RISEN * stood_px or shape < _UPRIGHT:
+            if cut or height > _RISEN * stood_px or shape < UPRIGHT:
                 posture.fell_to = None
             elif dropped and height < _FALLEN * stood_px:
                 posture.fell_to = height / stood_px

@@ -54,11 +54,12 @@ class View:
         edges = detail / (np.abs(detail) + contrast + 1e-9)
         repeats = self._repeats(signature)
         fault = self._change(edges, contrast, dark, moving)
-        if fault and fault.kind == "moved":
+        # What still shows edges after so long is no cover, but a plainer view.
+        if fault and (fault.kind == "moved" or contrast > _CLEAR):
             self.other_s = now_s if self.other_s is None else self.other_s
             if now_s - self.other_s < _NEW_VIEW_AFTER_S:
                 return fault
-            self.edges = None
+            self.edges, fault = None, None
         self.other_s = None
         if fault and fault.kind == "covered":
             return fault

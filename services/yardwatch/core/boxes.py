@@ -5,6 +5,7 @@ import numpy as np
 from yardwatch.core.arrays import Boxes, Floats, Mask
 
 STANDING = 2.0  # Height to width. Nobody who sits or lies has so slim a box.
+UPRIGHT = 0.6  # Width to height. Anyone with a wider box may have fallen.
 _EDGE_SHARE = 0.02
 _LEAVING_SIZES_PER_S = 0.12
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from yardwatch.core.arrays import Boxes, Image, Mask
-from yardwatch.core.boxes import rescaled, sizes_wh, usable
+from yardwatch.core.boxes import UPRIGHT, rescaled, sizes_wh, usable
 from yardwatch.core.colours import describe
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP, HEAD, PERSON
@@ -119,7 +119,7 @@ class _Finder:
                 helmets[believed], caps = self._heads.judge(frame, people[believed], heads)
                 if caps.any():
                     seen[CAP] = np.column_stack([people[believed], caps])[caps > 0]
-            if postures and (np.diff(sizes_wh(people[believed])) < 0).any():
+            if postures and (sizes_wh(people[believed]) @ (1, -UPRIGHT) >= 0).any():
                 # Where the head is tells someone who lies from someone behind a desk.
                 seen[HEAD] = np.column_stack([heads.boxes, heads.scores.max(1)])[
                     usable(heads.boxes)

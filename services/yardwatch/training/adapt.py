@@ -15,6 +15,7 @@ import torch
 
 from yardwatch.core.boxes import areas, from_cxcywh, intersections, to_cxcywh
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import CAP
 from yardwatch.ingest.decoder import Decoder, Picture
 from yardwatch.models.detector import Detector
 from yardwatch.models.manifest import TrainingData
@@ -137,7 +138,8 @@ def adapt(
     elif read_text(noted) != job:
         raise InvalidInput(f"{out} was begun with other videos or settings; choose another --out")
 
-    data = DataSet(folder="frames", images=["train"], teacher=manifest.classes, **_CREDIT)
+    taught = [name for name in manifest.classes if name != CAP]  # Any head may wear one.
+    data = DataSet(folder="frames", images=["train"], teacher=taught, **_CREDIT)
     train, val = (read_set(out, data.model_copy(update={"images": [p]})) for p in ("train", "val"))
     labeller = functools.partial(_labels, Teacher(), Detector(model))
     label(labeller, train | val, work_file(out, data, "teacher"), None)

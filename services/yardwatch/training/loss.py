@@ -97,7 +97,7 @@ def detection_loss(
     settled = torch.ones_like(known[images, cells])  # A cell that holds one object holds no other,
     if head_and_hat:  # but a hat is on a head, and a head may wear one that nobody labelled.
         head, hat = head_and_hat
-        wanted[..., head] += wanted[..., hat]
+        wanted[..., head] = wanted[..., head].maximum(wanted[..., hat])
         settled[:, hat] = torch.where(classes == head, known[images, cells, hat], 1)
     known[images, cells] = settled
     class_loss = functional.binary_cross_entropy_with_logits(logits, wanted, known, reduction="sum")
