@@ -65,6 +65,7 @@ def test_a_rule_without_the_exception_spares_nobody(run):
 def test_an_admission_expires_on_someone_who_stays(run):
     (incident,) = play(run, [CREW], 20, admits="everyone", admit_for_s=10)
     assert (incident.ended_at, incident.authorisation) == (None, "none")
+    assert 11.5 < incident.offset_s < 12.5
     assert 8 < float(incident.reason.split()[-2]) < 11  # They came into the zone after 3.6 s.
 
 

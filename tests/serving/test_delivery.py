@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 import trustme
+from pydantic import ValidationError
 from structlog.testing import capture_logs
 
 from deploy.local.processes import BIN, free_port, wait_for
@@ -115,7 +116,7 @@ def test_a_redirect_is_no_delivery():
 )
 def test_a_mistake_is_named_without_its_secret(settings, words):
     given = {k: v for k, v in {"url": "http://127.0.0.1:1", **settings}.items() if v}
-    with pytest.raises(InvalidInput, match=words) as error:
+    with pytest.raises((InvalidInput, ValidationError), match=words) as error:
         senders_of(hooks(a=given))
     assert SECRET not in str(error.value) and PASSWORD not in str(error.value)
 

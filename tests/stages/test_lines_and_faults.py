@@ -1,7 +1,9 @@
 import pytest
 
-from scenes import START_S, Walker, alerts_from, detections, incidents, length_s, play, site
+from scenes import START_S, Walker, alerts_from, detections, frames, incidents, length_s, play, site
+from yardwatch.behaviour.stage import BehaviourStage
 from yardwatch.core.messages import Ending, StreamEnd, Tick
+from yardwatch.tracking.stage import TrackingStage
 
 BROW = {"brow": {"camera": "gate", "points": [[0.3, 0.5], [0.7, 0.5]], "inside": [0.5, 0.9]}}
 DOWN, UP = [(0, 500, 200), (4, 500, 400)], [(0, 500, 400), (4, 500, 200)]
@@ -93,3 +95,13 @@ def test_a_fault_closes_when_its_schedule_ends():
     )
     (incident,) = incidents(alerts_from(settings, silence("gate", 0, 200)))
     assert length_s(incident) == 60
+
+
+def test_a_line_that_is_moved_over_someone_is_not_crossed():
+    tracking, states, events = TrackingStage(), {}, []
+    for frame in frames([Walker([(0, 500, 300), (9, 502, 305)])], 6):
+        y = 0.4 if frame.stamp.number < 30 else 0.6
+        line = {"camera": "gate", "points": [[0, y], [1, y]], "inside": [0.5, 0.1]}
+        settings = site({"type": "line_crossing", "line": "brow"}, lines={"brow": line})
+        events += BehaviourStage(settings, states).process(tracking.process(frame))[:-1]
+    assert events == []

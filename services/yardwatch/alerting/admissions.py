@@ -96,6 +96,22 @@ def note_crossing(connection: sa.Connection, event: Event) -> None:
             return
 
 
+def _lasts_at(event: Event, time_s: float) -> sa.ColumnElement[bool]:
+    """A recording's time is not the wall clock's, by which operators admit."""
+    recorded = event.stamp and event.stamp.offset_s is not None
+    by_line = admissions.c.crossing.is_not(None)
+    return admissions.c.until_s > sa.case(
+        (by_line, time_s), else_=time.time() if recorded else time_s
+    )
+
+
+def last_expiry_s(connection: sa.Connection, event: Event) -> float:
+    """When the latest admission of its person ran out, or else 0."""
+    names = [track_name(*track) for track in tracks_of(event)]
+    own = admissions.c.track.in_(names), admissions.c.until_s <= event.time_s
+    return connection.scalar(sa.select(sa.func.max(admissions.c.until_s)).where(*own)) or 0
+
+
 def standing(
     connection: sa.Connection, known: Identities, event: Event
 ) -> Doubt | Literal["authorised"]:
@@ -106,7 +122,7 @@ def standing(
     tracks = own.union(connection.execute(alike.where(identities.c.identity.in_(names))))
     query = sa.select(admissions.c.track).where(
         admissions.c.track.in_(names.union(track_name(*track) for track in tracks)),
-        admissions.c.until_s > (event.ended_s or event.time_s),
+        _lasts_at(event, event.ended_s or event.time_s),
     )
     admitted = set(map(track_of, connection.scalars(query)))
     return "authorised" if admitted & own else "unverified" if admitted else "none"

@@ -65,6 +65,8 @@ class Collector:
         filming = self._filming.get(camera)
         while filming and filming[0][0] + self._site.evidence.after_s <= time_s:
             moment_s, event, stored = filming.pop(0)
+            if stored.done() and event.key not in stored.result():
+                continue
             self._start(self._clips, self._keep_clip, event, self._cut(camera, moment_s), stored)
 
     def tick(self) -> None:

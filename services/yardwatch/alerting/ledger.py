@@ -192,6 +192,7 @@ class Ledger:
             if not event.stamp or event.stamp.offset_s is None:
                 event = replace(event, time_s=max(event.time_s, self._now_s))
             self._apply(replace(event, ending=Ending.STOPPED), area, None, {})
+            event = replace(event, started_s=event.time_s)  # Or it would be listed as old news.
             self._apply(mutes.unmuted(event), area, None, {"mute_id": None}, "/unmuted")
 
     def _show_again(self, event: Event, earlier: Incident) -> None:
@@ -219,6 +220,9 @@ class Ledger:
             standing = admissions.standing(self._connection, self._stage.identities, event)
             if standing != "authorised":
                 doubt = standing
+                if spared or not before:  # It is a hazard from when they ceased to be spared.
+                    ended_s = admissions.last_expiry_s(self._connection, event)
+                    event = replace(event, started_s=max(event.started_s, ended_s))
             elif spared or not before:
                 return None
             else:

@@ -20,7 +20,6 @@ from yardwatch.core.alerts import Alert
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.notify import Broker, Webhook, checked_url
 from yardwatch.core.site import Site
-from yardwatch.core.strict import hint
 
 TIMEOUT_S = 10
 _MIN_SECRET_BYTES = 16
@@ -129,14 +128,10 @@ class BrokerSender:
 
 
 def senders_of(site: Site) -> dict[str, Sender]:
-    """Check each receiver's secrets and routes, without connecting to any."""
+    """Check each receiver's secrets, without connecting to any."""
     senders: dict[str, Sender] = {}
-    rules = [rule for name in site.cameras for rule in site.rules_of(name)] + site.rules
-    known = {word for rule in rules for word in (rule.type, rule.title)}
     for name, to in site.notify.receivers.items():
         try:
-            if unknown := sorted({*(to.rules or ())} - known):
-                raise ValueError(f"the site has no rule {unknown[0]!r}; {hint(unknown[0], known)}")
             senders[name] = WebhookSender(to) if isinstance(to, Webhook) else BrokerSender(to)
         except ValueError as error:
             raise InvalidInput(f"notify.{name}: {error}") from None

@@ -2,7 +2,7 @@
 
 from yardwatch.behaviour.person import Person
 from yardwatch.core.arrays import Floats
-from yardwatch.core.boxes import UPRIGHT, centres_xy, cut_below, intersections, sizes_wh
+from yardwatch.core.boxes import UPRIGHT, centres_xy, cut_below, sizes_wh
 from yardwatch.core.labels import HEAD
 from yardwatch.core.messages import Tracks
 
@@ -12,7 +12,6 @@ _LYING, _STILL_LYING, _LYING_IF_CUT = 1.25, 1.0, 2.5
 _FALLEN, _RISEN, _WHOLE, _DROP = 0.45, 0.65, 0.97, 0.4
 _FALL_S = 3.0
 _BUST_S = 3.0
-_BELIEVED, _BELIEF_STEP = 0.6, 0.05
 
 
 def _is_bust(box: Floats, heads: Floats) -> bool:
@@ -24,8 +23,7 @@ def _is_bust(box: Floats, heads: Floats) -> bool:
 
 def note_postures(people: list[Person], tracks: Tracks) -> None:
     now_s, heads = tracks.stamp.time_s, tracks.sightings.get(HEAD)
-    rows = zip(people, tracks.boxes.tolist(), tracks.scores.tolist(), strict=True)
-    for person, (left, top, right, bottom), score in rows:
+    for person, (left, top, right, bottom) in zip(people, tracks.boxes.tolist(), strict=True):
         posture, height = person.posture, bottom - top
         if (shape := (right - left) / height) < UPRIGHT and posture.fell_to is None:
             stood_s, _, stood_px = posture.stood or (0, 0, 0)
@@ -46,9 +44,4 @@ def note_postures(people: list[Person], tracks: Tracks) -> None:
             posture.bust_s = now_s
         lying = shape >= (_LYING_IF_CUT if cut else _STILL_LYING if posture.down else _LYING)
         bust = posture.bust_s is not None and now_s - posture.bust_s < _BUST_S
-        if heads is not None and (intersections(person.box[None], heads[:, :4]) > 0).any():
-            posture.belief = 1
-        posture.belief += _BELIEF_STEP * (score - posture.belief)
-        # A coat on the ground has the same shape, but was never upright and scores weakly.
-        real = posture.stood is not None or posture.belief >= _BELIEVED
-        posture.down = (lying or posture.fell_to is not None) and real and not bust
+        posture.down = (lying or posture.fell_to is not None) and not bust

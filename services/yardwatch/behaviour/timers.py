@@ -53,6 +53,7 @@ class Side:
     feet_xy: Floats  # Where the person last stood clearly on that side.
     over_s: float | None = None  # Since when they have been on the other.
     between_ends: bool = False
+    line: tuple[float, ...] = ()  # As it was drawn then. Moving it over someone is no crossing.
 
 
 @dataclass(slots=True)
@@ -71,4 +72,3 @@ class Posture:
     fell_to: float | None = None  # While they are down after a fall: the share of that height.
     bust_s: float | None = None  # When their head last showed on top of a wide box.
     down: bool = False
-    belief: float = 0.5  # That it is a person at all: their late scores, or 1 if a head showed.

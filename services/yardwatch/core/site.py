@@ -284,6 +284,12 @@ class Site(StrictModel):
             if rule.schedule and "timezone" not in self.model_fields_set:
                 message = "a schedule needs the site's `timezone`, such as Europe/Amsterdam"
                 raise mistake(message, "rules", index, "schedule")
+        words = {word for r in (*self.rules, *DEFAULT_RULES) for word in (r.type, r.title)}
+        for name, receiver in self.notify.receivers.items():
+            for word in sorted({*(receiver.rules or ())} - words):
+                raise mistake(
+                    f"{name}: the site has no rule {word!r}; {hint(word, words)}", "notify"
+                )
         return self
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
 from yardwatch.core.boxes import areas, intersections, iou, rescaled, sizes_wh, to_ltwh, usable
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.labels import CAP, HEAD
+from yardwatch.core.labels import CAP, HEAD, PERSON
 from yardwatch.models.engine import Engine, Infer
 from yardwatch.models.manifest import FixedInput, Manifest, find_model
 from yardwatch.models.sizes import input_size
@@ -20,6 +20,7 @@ from yardwatch.models.sizes import input_size
 WORN = ("helmet", "head")  # A head is one or the other, so these suppress each other.
 _SAME_PERSON_IOU, _SAME_HEAD_IOU, _VOTING_IOU = 0.55, 0.4, 0.6
 _PIECE_SHARE, _SEEN_IOU = 0.8, 0.2
+_LYING = 1.5  # Width to height.
 _GREY = 114
 _MAX_CANDIDATES = 6000
 MAX_OBJECTS = 1000
@@ -182,6 +183,10 @@ class Detector:
             cells = np.unique(np.flatnonzero(scores.ravel() >= min_score) // scores.shape[1])
             inside = boxes[cells].astype(np.float64).clip(0, (width, height, width, height))
             candidates = Objects(inside, scores[cells].astype(np.float64))
+            if (odds := self.manifest.lying_odds) < 1:
+                rows = sizes_wh(inside) @ (1, -_LYING) > 0
+                own = candidates.scores[:, self.index(PERSON)]
+                own[rows] *= odds / (1 - (1 - odds) * own[rows])
             if pair := self._head_and_hat:
                 candidates.scores[:, pair[0]] = candidates.scores[:, pair].max(1)
                 candidates.scores[:, pair[1]] *= 1 - 1e-6  # So that its class is `head`.

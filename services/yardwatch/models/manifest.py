@@ -38,6 +38,9 @@ class Manifest(StrictModel):
     margins: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
         {}, description="Widens a class's boxes on pictures, by this share of their long side."
     )
+    lying_odds: float = Field(
+        1, gt=0, le=1, description="Scales the odds of a person who lies, if it learnt too many."
+    )
     fixed_input: FixedInput | None = None
     precision: Literal["float32", "int8"] = "float32"
     training_data: list[TrainingData] = []

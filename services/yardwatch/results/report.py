@@ -65,6 +65,8 @@ def _latest(alerts: Iterable[Alert]) -> tuple[list[Incident], Counter[str]]:
     incidents: dict[str, Incident] = {}
     counts: Counter[str] = Counter()
     for alert in alerts:
+        if (known := incidents.get(alert.subject)) and known.revision >= alert.data.revision:
+            continue  # A commit that failed and was tried again has written it twice.
         counts[alert.data.rule_name] += alert.change == "opened"
         if alert.change == "opened" or alert.subject in incidents:
             incidents[alert.subject] = alert.data

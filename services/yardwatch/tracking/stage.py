@@ -36,11 +36,6 @@ class TrackingStage:
         """It goes on from the state in `cameras`, and keeps it up to date."""
         self._cameras = {} if cameras is None else cameras
         self._trackers = {name: site.camera(name).tracker for name in site.cameras} if site else {}
-        self._only_people = {
-            name
-            for name in self._trackers
-            if site and not any(r.followed for r in site.rules_of(name))
-        }
 
     def _state(self, camera: str) -> CameraState:
         if camera not in self._cameras:
@@ -84,9 +79,7 @@ class TrackingStage:
         return replace(tracks, things=things, signature=message.signature)
 
     def _things(self, found: Detections, state: CameraState) -> Tracks:
-        """Where rules follow them, they are numbered with the people, so a name means one track."""
-        if found.stamp.camera in self._only_people:
-            return track_things(found, state.things)
+        """They are numbered with the people, so that a name means one track."""
         state.things.next_id = max(state.things.next_id, state.tracker.next_id)
         things = track_things(found, state.things)
         state.tracker.next_id = state.things.next_id
@@ -96,7 +89,8 @@ class TrackingStage:
         """What re-ID should be told of the tracks that `process` just gave."""
         if not isinstance(tracks, Tracks) or tracks.crops is None:
             return None
-        things = None if tracks.stamp.camera in self._only_people else tracks.things
+        # Detection cuts out only the things that a rule follows.
+        things = tracks.things if tracks.things and tracks.things.crops else None
         if not (tracks.confirmed.any() or (things and things.confirmed.any())):
             return None
         return self._state(tracks.stamp.camera).views.choose(tracks, tracks.crops, things)

@@ -79,6 +79,10 @@ class StillnessWatch(ZoneWatch):
         still = self.rule.upright and person.label == PERSON and person.still_s >= _SETTLED_S
         return (person.posture.down or still) and not person.sits_in(self.rule.cabs)
 
+    def _trusts(self, scene: Scene, row: int) -> bool:
+        """Detectors are unsure of people on the ground, but one who was seen to fall is real."""
+        return super()._trusts(scene, row) or scene.people[row].posture.fell_to is not None
+
     def _reason(self, scene: Scene, person: Person, held_s: float) -> str:
         if not person.posture.down:
             return f"A person did not move from one spot for {person.still_s:.0f} s."

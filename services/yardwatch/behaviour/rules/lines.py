@@ -20,6 +20,7 @@ class LineWatch(Watch):
     def __init__(self, key: str, rule: LineCrossing, line: Line) -> None:
         super().__init__(key, rule)
         self._points = np.array([*line.points, line.inside])
+        self._drawn = tuple(self._points.ravel().tolist())
 
     def update(self, scene: Scene, on_duty: bool) -> list[Event]:
         now_s = scene.stamp.time_s
@@ -34,7 +35,7 @@ class LineWatch(Watch):
                 if side:
                     side.over_s = None
                 continue
-            if side and side.inside != inside:
+            if side and side.inside != inside and side.line in ((), self._drawn):
                 if side.over_s is None:
                     ends = cross(feet - side.feet_xy, np.array([start, end]) - side.feet_xy)
                     side.over_s, side.between_ends = now_s, bool(ends.prod() <= 0)
@@ -50,7 +51,7 @@ class LineWatch(Watch):
                     )
                     event = self._event(scene, row, side.over_s, reason, scene.scores[row])
                     events += [event, replace(event, ending=Ending.CLEARED, ended_s=now_s)]
-            sides[self.key] = Side(inside, feet)
+            sides[self.key] = Side(inside, feet, line=self._drawn)
         return events
 
 

@@ -41,6 +41,9 @@ class ZoneWatch(Watch):
     def _breaks_rule(self, person: Person) -> bool:
         return person.label in self.rule.classes
 
+    def _trusts(self, scene: Scene, row: int) -> bool:
+        return bool(scene.trusted[row])
+
     def _reason(self, scene: Scene, person: Person, held_s: float) -> str:
         verb = "stood" if person.label == PERSON else "was"
         return f"A {person.label} {verb} in {self.rule.zone or 'view'} for {held_s:.1f} s."
@@ -68,7 +71,7 @@ class ZoneWatch(Watch):
                 del person.dwells[self.key]
             return None
         elif (
-            scene.trusted[row]
+            self._trusts(scene, row)
             and dwell.has_lasted(rule.min_duration_s, self._seen_share)
             and dwell.deep_looks > _DEEP_SHARE * dwell.looks
         ):
