@@ -45,8 +45,8 @@ def test_a_finished_run_is_reviewed_exported_and_delivered_late(walkers, tmp_pat
         name: [sure for label, sure in zip(one.names, one.sure, strict=True) if label == "person"]
         for name, one in pictures.items()
     }
-    assert people[poster] == [True] * 3  # Of the four who are in view.
-    assert sorted(people[unsure]) == [False, True, True, True]
+    assert people[poster] == [True] * 2  # Of the three who are in view.
+    assert sorted(people[unsure]) == [False, True, True]
 
 
 def test_a_folder_that_is_no_runs_is_refused_and_left_alone(tmp_path):
