@@ -124,3 +124,18 @@ def test_the_spool_is_bounded_and_never_passes_off_another_moment(tmp_path, limi
     assert spool.cut(1000, 1005, 1019) is None
     assert spool.cut(1015, 1025, 1030) is None
     assert 10 <= len(spool.cut(1000, 1019, 1020).packets) < 100
+
+
+@pytest.mark.parametrize("name", [name for name in KINDS if "reordered" in name])
+def test_a_clip_can_be_cut_while_later_pictures_are_still_in_the_decoder(name, tmp_path):
+    spool, lengths = Spool(100, 100), []
+
+    def cut(message):
+        if isinstance(message, Frame) and 20 < message.stamp.number < 40:
+            now_s = message.stamp.time_s
+            mp4 = ClipMaker(site()).mp4("gate", spool.cut(now_s - 1.5, now_s - 0.5, now_s))
+            lengths.append(len(played(mp4)[0]))
+
+    camera = Camera(source=str(reordered(tmp_path / name)))
+    Recording("gate", camera, 1000, True, Keeping((), spool)).read(cut, threading.Event())
+    assert min(lengths) >= 10

@@ -29,6 +29,8 @@ def _only_logged(what: str) -> Iterator[None]:
         yield
     except OSError as error:
         log.warning(what, cause=str(error))
+    except Exception:  # Whatever goes wrong with evidence, the cameras must still be watched.
+        log.exception(what)
 
 
 class Collector:

@@ -68,7 +68,9 @@ def _copyable(cut: Cut) -> list[Coded]:
     # Pictures that show before their keyframe may need the group before it.
     packets = [packet for packet in cut.packets if _time_s(packet) >= key_s]
     last = max((i for i, p in enumerate(packets) if _time_s(p) <= cut.end_s), default=-1)
-    sound = list(itertools.takewhile(lambda packet: packet.playable, packets[: last + 1]))
+    sound = list(
+        itertools.takewhile(lambda p: p.playable and p.time_s is not None, packets[: last + 1])
+    )
     # The last few may only have been waiting in the decoder.
     still_waiting = len(packets) - len(sound) <= _MAX_REORDERED
     return sound if len(sound) > last or still_waiting else []
