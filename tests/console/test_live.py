@@ -77,6 +77,10 @@ def test_the_services_are_watched_and_set_up_through_grpc(new_cluster, rtsp, sam
         with Console(tmp_path / "console", *where, YARDWATCH_TOKEN=cluster.token) as console:
             client = console.client("operator", cluster.token)
             change_the_rules_and_see_them_apply(client, "a")
+            recording = {"cameras": {"door": {"source": str(clip)}}}
+            cluster.write_site(recording | {"rules": [{"type": "no_helmet"}]})
+            people = wait_for(lambda: client("state")["cameras"].get("door", {}).get("people"))
+            assert sum(people.values()) == 2
             alerting.stop(signal.SIGKILL)
             assert "alerting at" in client("incidents", status=503)["error"]
         assert cluster.token not in console.log.read_text()

@@ -1,5 +1,6 @@
 """What operators do to incidents, and what is kept of them."""
 
+import functools
 import time
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import pytest
 
 from ledgers import FAULT, INTRUSION, alerts, event, fault, latest, recognised, tell
 from scenes import START_S
-from yardwatch.alerting import mutes
+from yardwatch.alerting import headcounts, mutes
 from yardwatch.alerting.files import Archive, Folder, TooLarge
 from yardwatch.alerting.ledger import Ledger, end_mutes
 from yardwatch.alerting.local import LocalStore
@@ -18,6 +19,7 @@ from yardwatch.core.evidence import EvidenceSettings
 from yardwatch.core.messages import Ending, Stamp
 from yardwatch.core.review import Action, Filter, MuteOrder, Verdict
 from yardwatch.runtime.failures import NotFound, Outage
+from yardwatch.v1.common_pb2 import Envelope
 
 ANN = Action(operator="ann")
 RULES = {name: [INTRUSION.title, FAULT.title] for name in ("gate", "deck")}
@@ -156,3 +158,15 @@ def test_evidence_keeps_to_its_quota_and_age_and_spares_unknown_files(database, 
     assert kept() == ["b", "c", "theirs"]
     archive.sweep(limits, time.time() + 31 * 86400)
     assert kept() == ["theirs"]
+
+
+def test_people_are_counted_once_though_their_message_comes_twice(run):
+    for sequence, gone in (
+        (1, ["bare", "helmet"]),
+        (1, ["bare", "helmet"]),
+        (4, ["bare", "unknown"]),
+    ):
+        envelope = Envelope(camera="gate", epoch=2**41, sequence=sequence)
+        run(functools.partial(headcounts.count, envelope=envelope, departures=gone))
+    (one,) = run(headcounts.totals)
+    assert (one.camera, one.helmet, one.bare, one.unknown) == ("gate", 1, 2, 1)

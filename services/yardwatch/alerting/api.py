@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 
 from pydantic import ValidationError
 
+from yardwatch.alerting import headcounts
+from yardwatch.alerting.database import Database
 from yardwatch.alerting.store import LONGEST_PAGE, Store
 from yardwatch.alerting.wire import packed, unpacked
 from yardwatch.core.alerts import Alert, Incident
@@ -23,8 +25,8 @@ def _packed(incident: Incident) -> alert_pb2.Incident:
 
 
 class AlertingApi:
-    def __init__(self, bus: Bus, store: Store) -> None:
-        self._bus, self._store = bus, store
+    def __init__(self, bus: Bus, store: Store, database: Database) -> None:
+        self._bus, self._store, self._database = bus, store, database
 
     async def list_incidents(self, request: pb.ListIncidentsRequest) -> pb.ListIncidentsResponse:
         size, where = min(request.page_size or _PAGE, LONGEST_PAGE), unpacked(request, Filter)
@@ -87,6 +89,12 @@ class AlertingApi:
     ) -> pb.ListAdmissionsResponse:
         found = await asyncio.to_thread(self._store.admissions)
         return pb.ListAdmissionsResponse(admissions=[packed(one, pb.Admission()) for one in found])
+
+    async def list_headcounts(
+        self, _request: pb.ListHeadcountsRequest
+    ) -> pb.ListHeadcountsResponse:
+        found = await asyncio.to_thread(self._database.read, headcounts.totals)
+        return pb.ListHeadcountsResponse(headcounts=found)
 
     async def list_audit(self, request: pb.ListAuditRequest) -> pb.ListAuditResponse:
         limit = min(request.limit or _PAGE, _LONGEST_AUDIT)

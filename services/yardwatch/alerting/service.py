@@ -11,7 +11,7 @@ import structlog
 from aiohttp import web
 from aiokafka.errors import KafkaError
 
-from yardwatch.alerting import mutes
+from yardwatch.alerting import headcounts, mutes
 from yardwatch.alerting.api import AlertingApi
 from yardwatch.alerting.bucket import open_shelf
 from yardwatch.alerting.courier import Courier
@@ -59,7 +59,7 @@ class AlertingService(Service):
             lambda: mutes.rule_names(self.site),
             gates=lambda: self.site.gates,
         )
-        self.api = AlertingApi(bus, store)
+        self.api = AlertingApi(bus, store, self._database)
         self._courier = Courier(self._database, site.notify, senders_of(site))
         self._partitions: set[int] = set()
         self._watchdog = Watchdog()
@@ -141,6 +141,8 @@ class AlertingService(Service):
                 if isinstance(message.body, Findings):
                     offset = envelope.frame_offset if envelope.HasField("frame_offset") else None
                     ledger.add(envelope.camera, envelope.area, message.body, offset, trace)
+                    if message.body.departures:
+                        headcounts.count(connection, envelope, message.body.departures)
                 else:
                     ledger.recognise(message.body, envelope.area, trace)
 

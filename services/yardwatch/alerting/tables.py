@@ -126,6 +126,17 @@ admissions = Table(
     Index("admissions_by_crossing", "crossing"),
 )
 
+# People who have left each camera's view, up to the message of this epoch and sequence.
+headcounts = Table(
+    "headcounts",
+    METADATA,
+    Column("camera", Text, primary_key=True),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("epoch", "sequence", "helmet", "bare", "unknown")
+    ),
+)
+
 # What operators have done. Rows are only ever added.
 audit = Table(
     "audit",

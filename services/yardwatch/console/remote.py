@@ -12,7 +12,7 @@ from yardwatch.alerting.remote import RemoteStore
 from yardwatch.console.backend import Sighting, State
 from yardwatch.console.site_file import SiteFile
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Tracks, track_of
+from yardwatch.core.messages import Headwear, Tracks, track_of
 from yardwatch.core.urls import is_url
 from yardwatch.results.monitor import private_jpeg
 from yardwatch.results.status import Health, View, marks_of
@@ -21,7 +21,8 @@ from yardwatch.runtime.images import from_bytes
 from yardwatch.serving import codec
 from yardwatch.serving.client import Client
 from yardwatch.serving.settings import load_settings
-from yardwatch.v1 import ingest_pb2, reid_pb2, tracking_pb2
+from yardwatch.v1 import alerting_pb2, ingest_pb2, reid_pb2, tracking_pb2
+from yardwatch.v1.alerting_pb2_grpc import AlertingServiceStub
 from yardwatch.v1.common_pb2 import Envelope
 from yardwatch.v1.ingest_pb2_grpc import IngestServiceStub
 from yardwatch.v1.reid_pb2_grpc import ReidServiceStub
@@ -61,6 +62,7 @@ class Services:
     def __init__(self, addresses: Mapping[str, str], site_file: SiteFile) -> None:
         """`addresses` has alerting, ingest, tracking, reid, and evidence for alerting's HTTP."""
         self._store, self._file = RemoteStore(addresses["alerting"]), site_file
+        self._alerting = Client("alerting", addresses["alerting"], AlertingServiceStub)
         self._ingest = Client("ingest", addresses["ingest"], IngestServiceStub)
         self._tracking = Client("tracking", addresses["tracking"], TrackingServiceStub)
         self._reid = Client("re-ID", addresses["reid"], ReidServiceStub)
@@ -80,6 +82,7 @@ class Services:
 
     def state(self) -> State:
         if time.monotonic() - self._state_at > _CAMERAS_FRESH_S:
+            people = self._headcounts()
             cameras = {
                 one.name: Health(
                     source=one.source,
@@ -87,11 +90,19 @@ class Services:
                     last_frame_s=one.last_frame_s or None,
                     problem=one.problem or None,
                     finished=one.finished,
+                    people=people.get(one.name),
                 )
                 for one in self._ingest(ingest_pb2.ListCamerasRequest()).cameras
             }
             self._state, self._state_at = State("services", None, cameras), time.monotonic()
         return self._state
+
+    def _headcounts(self) -> dict[str, dict[Headwear, int]]:
+        try:
+            found = self._alerting(alerting_pb2.ListHeadcountsRequest()).headcounts
+        except Outage:  # The cameras' health can be shown without them.
+            return {}
+        return {one.camera: {kind: getattr(one, kind) for kind in Headwear} for one in found}
 
     def evidence(self, name: str) -> bytes | None:
         request = urllib.request.Request(f"{self._evidence}/evidence/{name}")

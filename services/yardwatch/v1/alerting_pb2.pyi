@@ -924,3 +924,78 @@ class ListAdmissionsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAdmissionsResponse: _TypeAlias = ListAdmissionsResponse  # noqa: Y015
+
+@_typing.final
+class Headcount(_message.Message):
+    """The people who have ever left one camera's view."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    HELMET_FIELD_NUMBER: _builtins.int
+    BARE_FIELD_NUMBER: _builtins.int
+    UNKNOWN_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """The camera's name."""
+    helmet: _builtins.int
+    """Those in a helmet."""
+    bare: _builtins.int
+    """Those who were at some time judged to be without one."""
+    unknown: _builtins.int
+    """Those whose head was too small or hidden."""
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        helmet: _builtins.int = ...,
+        bare: _builtins.int = ...,
+        unknown: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bare", b"bare", "camera", b"camera", "helmet", b"helmet", "unknown", b"unknown"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Headcount: _TypeAlias = Headcount  # noqa: Y015
+
+@_typing.final
+class ListHeadcountsRequest(_message.Message):
+    """Asks for every camera's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListHeadcountsRequest: _TypeAlias = ListHeadcountsRequest  # noqa: Y015
+
+@_typing.final
+class ListHeadcountsResponse(_message.Message):
+    """Every camera's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADCOUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def headcounts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Headcount]:
+        """In no particular order."""
+
+    def __init__(
+        self,
+        *,
+        headcounts: _abc.Iterable[Global___Headcount] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headcounts", b"headcounts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListHeadcountsResponse: _TypeAlias = ListHeadcountsResponse  # noqa: Y015

@@ -90,6 +90,11 @@ class AlertingServiceStub:
                 request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.SerializeToString,
                 response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.FromString,
                 _registered_method=True)
+        self.ListHeadcounts = channel.unary_unary(
+                '/yardwatch.v1.AlertingService/ListHeadcounts',
+                request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsRequest.SerializeToString,
+                response_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsResponse.FromString,
+                _registered_method=True)
         self.ListAudit = channel.unary_unary(
                 '/yardwatch.v1.AlertingService/ListAudit',
                 request_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAuditRequest.SerializeToString,
@@ -183,6 +188,13 @@ class AlertingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListHeadcounts(self, request, context):
+        """How many people have passed each camera on which heads are judged.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAudit(self, request, context):
         """Who acknowledged, marked, muted and admitted what.
         """
@@ -254,6 +266,11 @@ def add_AlertingServiceServicer_to_server(servicer, server):
                     servicer.ListAdmissions,
                     request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.FromString,
                     response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.SerializeToString,
+            ),
+            'ListHeadcounts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHeadcounts,
+                    request_deserializer=yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsRequest.FromString,
+                    response_serializer=yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsResponse.SerializeToString,
             ),
             'ListAudit': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAudit,
@@ -564,6 +581,33 @@ class AlertingService:
             '/yardwatch.v1.AlertingService/ListAdmissions',
             yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsRequest.SerializeToString,
             yardwatch_dot_v1_dot_alerting__pb2.ListAdmissionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHeadcounts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yardwatch.v1.AlertingService/ListHeadcounts',
+            yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsRequest.SerializeToString,
+            yardwatch_dot_v1_dot_alerting__pb2.ListHeadcountsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,8 @@ class AlertingServiceStub:
     """Ends an admission early."""
     ListAdmissions: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListAdmissionsRequest, _alerting_pb2.ListAdmissionsResponse]
     """The admissions in force."""
+    ListHeadcounts: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListHeadcountsRequest, _alerting_pb2.ListHeadcountsResponse]
+    """How many people have passed each camera on which heads are judged."""
     ListAudit: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]
     """Who acknowledged, marked, muted and admitted what."""
     ListStills: _grpc.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]
@@ -87,6 +89,8 @@ class AlertingServiceAsyncStub(AlertingServiceStub):
     """Ends an admission early."""
     ListAdmissions: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListAdmissionsRequest, _alerting_pb2.ListAdmissionsResponse]  # type: ignore[assignment]
     """The admissions in force."""
+    ListHeadcounts: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListHeadcountsRequest, _alerting_pb2.ListHeadcountsResponse]  # type: ignore[assignment]
+    """How many people have passed each camera on which heads are judged."""
     ListAudit: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListAuditRequest, _alerting_pb2.ListAuditResponse]  # type: ignore[assignment]
     """Who acknowledged, marked, muted and admitted what."""
     ListStills: _aio.UnaryUnaryMultiCallable[_alerting_pb2.ListStillsRequest, _alerting_pb2.ListStillsResponse]  # type: ignore[assignment]
@@ -182,6 +186,14 @@ class AlertingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_alerting_pb2.ListAdmissionsResponse, _abc.Awaitable[_alerting_pb2.ListAdmissionsResponse]]:
         """The admissions in force."""
+
+    @_abc_1.abstractmethod
+    def ListHeadcounts(
+        self,
+        request: _alerting_pb2.ListHeadcountsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerting_pb2.ListHeadcountsResponse, _abc.Awaitable[_alerting_pb2.ListHeadcountsResponse]]:
+        """How many people have passed each camera on which heads are judged."""
 
     @_abc_1.abstractmethod
     def ListAudit(

@@ -29,6 +29,7 @@ class EventRecord(_message.Message):
     TIME_S_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     CENSUS_FIELD_NUMBER: _builtins.int
+    DEPARTURES_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     """Its time."""
     @_builtins.property
@@ -43,6 +44,10 @@ class EventRecord(_message.Message):
     def census(self) -> Global___Census:
         """Present every 5 s, to show that the camera is being watched."""
 
+    @_builtins.property
+    def departures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each person who has gone, where heads are judged: "helmet", "bare" or "unknown"."""
+
     def __init__(
         self,
         *,
@@ -50,10 +55,11 @@ class EventRecord(_message.Message):
         time_s: _builtins.float = ...,
         events: _abc.Iterable[Global___Event] | None = ...,
         census: Global___Census | None = ...,
+        departures: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "envelope", b"envelope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "envelope", b"envelope", "events", b"events", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "departures", b"departures", "envelope", b"envelope", "events", b"events", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,8 +40,8 @@ function compliance() {
     ];
   });
   const legend = h("p", { class: "hint legend" }, Object.entries(HEADWEAR).map(([kind, text]) => [h("i", { class: kind }), text]));
-  const none = shared.state.phase === "services" ? "For the services, this is on the Grafana dashboard." : "Heads are judged only on cameras with a helmet rule.";
-  return card("Helmet compliance", rows.length ? [rows, legend, hint("People who have left the view, over the whole run; the filters do not apply. A head too small or hidden is unknown.")] : hint(none));
+  const none = "Nobody has passed a camera with a helmet rule.";
+  return card("Helmet compliance", rows.length ? [rows, legend, hint("People who have left the view, since the start; the filters do not apply. A head too small or hidden is unknown.")] : hint(none));
 }
 
 export function trendsPage(values) {

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from yardwatch.core.messages import (
     Ending,
     Event,
+    Headwear,
 )
 from yardwatch.core.rules import Cause
 from yardwatch.serving.codec.parts import (
@@ -30,6 +31,7 @@ class Findings:
     time_s: float
     events: list[Event]
     census: list[Event] | None  # Every hazard that is open on the camera.
+    departures: tuple[Headwear, ...] = ()  # Of each person who has gone, where heads are judged.
 
 
 def _pack_event(event: Event) -> behaviour_pb2.Event:
@@ -77,6 +79,7 @@ def pack_findings(envelope: Envelope, findings: Findings) -> bytes:
     record = behaviour_pb2.EventRecord(
         envelope=envelope, time_s=findings.time_s, events=map(_pack_event, findings.events)
     )
+    record.departures.extend(findings.departures)
     if findings.census is not None:
         record.census.CopyFrom(behaviour_pb2.Census(events=map(_pack_event, findings.census)))
     return record.SerializeToString()
@@ -88,5 +91,5 @@ def unpack_findings(data: bytes) -> tuple[Envelope, Findings]:
         [_unpack_event(event, envelope.camera) for event in listed]
         for listed in (record.events, record.census.events)
     )
-    census_taken = record.HasField("census")
-    return envelope, Findings(sound_time(record.time_s), events, census if census_taken else None)
+    taken, gone = record.HasField("census"), tuple(map(Headwear, record.departures))
+    return envelope, Findings(sound_time(record.time_s), events, census if taken else None, gone)

@@ -41,6 +41,14 @@ def upgrade() -> None:
         sa.Column("until_s", sa.Double, nullable=False),
         *_texts("track", "data"),
     )
+    op.create_table(
+        "headcounts",
+        sa.Column("camera", sa.Text, primary_key=True),
+        *(
+            sa.Column(name, sa.BigInteger, nullable=False)
+            for name in ("epoch", "sequence", "helmet", "bare", "unknown")
+        ),
+    )
     op.create_table("audit", sa.Column("id", _SERIAL, primary_key=True), *_texts("subject", "data"))
     op.create_table(
         "files",
