@@ -17,7 +17,7 @@ from yardwatch.models.detector import Detector
 from yardwatch.models.manifest import save_model
 from yardwatch.runtime.images import to_png
 from yardwatch.training.explain import heat
-from yardwatch.training.export import TooInexact, require_accuracy
+from yardwatch.training.export import TooInexact, require_accuracy, require_calm
 from yardwatch.training.labelling import label_with_teacher
 from yardwatch.training.loss import Targets
 from yardwatch.training.pictures import load_pictures
@@ -39,14 +39,16 @@ def test_a_ruinous_quantisation_is_refused(scene, tmp_path):
     for tensor in model.graph.initializer:
         if tensor.name in scales:
             tensor.CopyFrom(
-                numpy_helper.from_array(np.float32(30) * numpy_helper.to_array(tensor), tensor.name)
+                numpy_helper.from_array(
+                    np.float32(200) * numpy_helper.to_array(tensor), tensor.name
+                )
             )
     save_model(model.SerializeToString(), good.manifest, tmp_path / "coarse.onnx")
     zeros = torch.zeros(len(boxes), dtype=torch.long)
     batches = [
         (
             torch.from_numpy(rgb[None]),
-            Targets(zeros, zeros, torch.from_numpy(boxes), torch.ones(1, 3, 72, 96)),
+            Targets(zeros, zeros, torch.from_numpy(boxes), torch.ones(1, 4, 72, 96)),
         )
     ]
     require_accuracy(good, Detector("people"), batches)
@@ -103,3 +105,13 @@ def test_a_bundled_model_can_be_the_teacher(scene, tmp_path):
     overlaps = iou(picture.boxes_xyxy[picture.sure] * [768.0, 576, 768, 576], scene[1]).max(1)
     assert len(overlaps) >= 2
     assert overlaps.min() > 0.6
+
+
+def test_a_quantised_model_that_sees_things_on_blank_pictures_is_refused():
+    def phantom(rgb):
+        boxes = np.tile(np.float32([10, 10, 40, 90]), (len(rgb), 1, 1))
+        return {"boxes": boxes, "scores": np.tile(np.float32([0.5, 0, 0, 0]), (len(rgb), 1, 1))}
+
+    require_calm(good := Detector("people", varied_shapes=True), good)
+    with pytest.raises(TooInexact, match="blank pictures"):
+        require_calm(good, Detector("people", infer=phantom))
