@@ -91,7 +91,11 @@ def exported(family, folder):
             self.network = network
 
         def forward(self, *inputs):
-            return dress(lambda rgb: self.network(rgb.permute(0, 2, 3, 1)), *inputs)
+            return dress(self.find, *inputs)
+
+        def find(self, rgb):
+            boxes, scores = self.network(rgb.permute(0, 2, 3, 1))
+            return boxes, scores[..., : len(NAMES)]
 
     inputs = {"images": torch.zeros(1, 3, 512, 640)}
     inputs |= {"orig_target_sizes": torch.tensor([[640, 512]])} if dress is rt_detr else {}
