@@ -11,6 +11,7 @@ from yardwatch.models.heads import heads_in_crops, tie_heads
 
 _CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no closer look.
 _FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
+_MIN_CAP_PX = 24  # On a smaller head, dark hair looks the same.
 _EDGE_SHARE = 0.1
 
 
@@ -50,6 +51,7 @@ class HeadJudge:
         worn[0, owners] = lead * judged
         if self._cap is not None:
             caps = own.scores[:, self._cap]
-            believed = judged & (lead < 0) & (caps >= self._detector.manifest.threshold(CAP))
+            believed = judged & (lead < 0) & (size >= _MIN_CAP_PX)
+            believed &= caps >= self._detector.manifest.threshold(CAP)
             worn[1, owners] = caps * believed
         return worn
