@@ -98,7 +98,7 @@ def note_crossing(connection: sa.Connection, event: Event) -> None:
 
 def _lasts_at(event: Event, time_s: float) -> sa.ColumnElement[bool]:
     """A recording's time is not the wall clock's, by which operators admit."""
-    recorded = event.stamp and event.stamp.offset_s is not None
+    recorded = event.offset_s is not None
     by_line = admissions.c.crossing.is_not(None)
     return admissions.c.until_s > sa.case(
         (by_line, time_s), else_=time.time() if recorded else time_s

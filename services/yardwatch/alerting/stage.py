@@ -193,9 +193,7 @@ class AlertingStage:
 
     def _incident(self, incident_id: str, event: Event, evidence: list[Evidence]) -> Incident:
         """The incident before its first revision."""
-        rule, stamp, offset_s = event.rule, event.stamp, None
-        if stamp and stamp.offset_s is not None:
-            offset_s = round(max(0, stamp.offset_s - (stamp.time_s - event.started_s)), 3)
+        rule = event.rule
         return Incident(
             incident_id=incident_id,
             revision=0,
@@ -208,7 +206,7 @@ class AlertingStage:
             line=rule.line,
             started_at=instant(event.started_s),
             ended_at=None,
-            offset_s=offset_s,
+            offset_s=None if event.offset_s is None else round(event.offset_s, 3),
             track_ids=list(event.track_ids),
             identity=self._identity(event),
             confidence=round(event.confidence, 3),

@@ -35,14 +35,11 @@ def _same(one: Event, other: Event) -> bool:
 
 
 def _row(event: Event, change: str) -> dict[str, object]:
-    stamp, offset_s = event.stamp, None
-    if stamp and stamp.offset_s is not None:
-        offset_s = max(0, stamp.offset_s - stamp.time_s + event.started_s)
     return {
         "change": change,
         "rule_name": event.rule.title,
         "started_s": event.started_s,
-        "offset_s": offset_s,
+        "offset_s": event.offset_s,
         "reason": event.reason,
         "box": spot_of(event),
     }

@@ -233,6 +233,13 @@ class Event:
     ending: Ending | None = None
     ended_s: float | None = None
 
+    @property
+    def offset_s(self) -> float | None:
+        """How far into a recording it started."""
+        if not self.stamp or self.stamp.offset_s is None:
+            return None
+        return max(0, self.stamp.offset_s - (self.stamp.time_s - self.started_s))
+
 
 @dataclass(frozen=True, slots=True)
 class Assessment:

@@ -99,8 +99,8 @@ class Detector:
         classes = self.manifest.classes
         self._infer = infer or _checked_engine(self.path, self.manifest, varied_shapes)
         self._head_and_hat = head_and_hat(classes)
-        self.worn = worn = [index for index, label in enumerate(classes) if label in WORN]
-        worn += self._head_and_hat[1:]
+        worn = [index for index, label in enumerate(classes) if label in WORN]
+        self.worn = worn = worn + self._head_and_hat[1:]
         self._groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
         self._groups += [(worn, _SAME_HEAD_IOU)] if worn else []
 

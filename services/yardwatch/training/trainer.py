@@ -234,18 +234,17 @@ def train(
     pretrained: bool,
     few_scenes: bool = False,
     mosaics: int | None = None,
-    loaders: int | None = None,
 ) -> Path:
     """Train for `minutes` or `mosaics`, whichever ends first, and give the checkpoint.
 
-    Earlier runs in `work` count. A GPU is fed by `loaders` processes, by default one a spare core.
+    Earlier runs in `work` count. A GPU is fed by a process on each spare core.
     """
     pictures, odds = load_pictures(recipe, data_dir, work)
     budget = Budget(minutes, mosaics or math.inf)
     run = _Run(recipe, work / CHECKPOINT, budget, pretrained, few_scenes)
     stream, gpu = Mosaics(recipe, pictures, odds, run.step), run.device.type == "cuda"
     torch.backends.cudnn.benchmark = True  # Every batch has one shape.
-    loaders = loaders or (max(1, usable_cores() - 1) if gpu else 1)
+    loaders = max(1, usable_cores() - 1) if gpu else 1
     if loaders > 1:
         stream.decode_all()
     batches = iter(DataLoader(stream, None, num_workers=loaders, pin_memory=gpu))
