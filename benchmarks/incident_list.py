@@ -23,9 +23,9 @@ from yardwatch.alerting.records import listings_of
 from yardwatch.alerting.stage import AlertingStage
 from yardwatch.alerting.store import open_store
 from yardwatch.core.alerts import Incident, instant
+from yardwatch.core.cause import Cause
 from yardwatch.core.messages import Ending, Event
 from yardwatch.core.review import Filter
-from yardwatch.core.rules import Cause
 from yardwatch.serving.settings import Settings
 
 _START_S, _EVERY_S, _REPEATS = 1.7e9, 30, 11

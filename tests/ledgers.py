@@ -6,8 +6,8 @@ from scenes import START_S
 from yardwatch.alerting import tables
 from yardwatch.alerting.ledger import Ledger
 from yardwatch.core.alerts import Alert
+from yardwatch.core.cause import Cause
 from yardwatch.core.messages import Event, Recognition
-from yardwatch.core.rules import Cause
 from yardwatch.serving.codec import Findings
 
 INTRUSION = Cause("intrusion", "it's 100%; DROP TABLE", "high", "alert")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.rules import RULE_TYPES
+from yardwatch.core.rule_types import RULE_TYPES
 from yardwatch.runtime.config import load_site
 
 DEFAULTS = ["fire", "stillness", "camera_fault"]

@@ -21,9 +21,9 @@ from yardwatch.alerting.stage import AlertingStage, OpenIncident
 from yardwatch.alerting.tables import EVENT, hazard_id, hazards, identities, incidents
 from yardwatch.alerting.watchdog import Faults
 from yardwatch.core.alerts import Alert, Doubt, Evidence, Incident
+from yardwatch.core.cause import ADMISSION
 from yardwatch.core.messages import Ending, Event, Recognition, track_of
 from yardwatch.core.review import Mute
-from yardwatch.core.rules import ADMISSION
 
 if TYPE_CHECKING:
     from yardwatch.serving.codec import Findings

@@ -24,7 +24,7 @@ from yardwatch.alerting.outbox import heartbeat, publish_stored
 from yardwatch.alerting.senders import senders_of
 from yardwatch.alerting.tables import hazards, incidents
 from yardwatch.alerting.watchdog import Watchdog
-from yardwatch.core.rules import Cause
+from yardwatch.core.cause import Cause
 from yardwatch.core.site import Site
 from yardwatch.serving import codec, metrics, topics
 from yardwatch.serving.bus import Bus, Outgoing

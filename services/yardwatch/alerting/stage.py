@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from yardwatch.alerting.identities import Identities, first_tracks, tracks_of
 from yardwatch.core.alerts import Alert, Doubt, Evidence, Incident, instant
+from yardwatch.core.cause import Cause
 from yardwatch.core.messages import Ending, Event, Recognition
-from yardwatch.core.rules import Cause
 
 _INCIDENTS = uuid.UUID("0d5f5c0e-7c0b-4d53-9a55-3f1f2b8f6a41")
 _SAME_OUTAGE_S = 15.0

@@ -1,7 +1,8 @@
 """Blindness is an incident: a live camera of which no news arrives, whichever stage failed."""
 
+from yardwatch.core.cause import Cause
 from yardwatch.core.messages import Event
-from yardwatch.core.rules import CameraFault, Cause
+from yardwatch.core.rules import CameraFault
 from yardwatch.core.site import Site
 
 Faults = dict[Cause, Event | None]  # Each fault rule on duty, with its event once that is due.

@@ -18,7 +18,7 @@ from yardwatch.console.site_file import fingerprint
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.floor import Floor
 from yardwatch.core.review import Action
-from yardwatch.core.rules import RULE_TYPES
+from yardwatch.core.rule_types import RULE_TYPES
 from yardwatch.core.site import FloorPoint, Site
 from yardwatch.core.strict import StrictModel
 from yardwatch.detection.stage import DetectionStage

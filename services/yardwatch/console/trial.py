@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from yardwatch.alerting.mutes import spot_of
 from yardwatch.behaviour.stage import BehaviourStage
+from yardwatch.core.cause import ADMISSION
 from yardwatch.core.messages import Event, StreamEnd, Tracks
-from yardwatch.core.rules import ADMISSION, FakeHelmet, Fire, Holding, NoHelmet, RiderNoHelmet, Rule
+from yardwatch.core.rules import FakeHelmet, Fire, Holding, NoHelmet, RiderNoHelmet, Rule
 from yardwatch.core.site import Site
 
 _SAME_ONSET_S = 2

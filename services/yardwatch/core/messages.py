@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
+from yardwatch.core.cause import Cause
 from yardwatch.core.colours import Colours
-from yardwatch.core.rules import Cause
 
 THUMBNAIL_WH = (64, 48)
 CROP_WH = (64, 128)  # A person's box, stretched to this size for re-ID.

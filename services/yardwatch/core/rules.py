@@ -1,18 +1,15 @@
 """The settings of each rule type."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from yardwatch.core.cause import Cause
 from yardwatch.core.labels import CABS, PERSON, VEHICLES
 from yardwatch.core.schedule import Schedule
-from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel, hint, mistake
+from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel, mistake
 
-# The type of an event that is no hazard: someone has come in over a line that admits people.
-# Its `mode` is the line's `admits`, and its `ended_s` is when that admission would expire.
-ADMISSION = "admission"
 Names = Annotated[list[str], OneOrMore]
 Severity = Annotated[Literal["low", "medium", "high", "critical"], AnyCase]
 Classes = Annotated[Names, Field(min_length=1)]
@@ -38,20 +35,6 @@ def _british(word: Any) -> Any:
 
 People = Annotated[Classes, AfterValidator(_only_people)]
 Vehicles = Annotated[Classes, AfterValidator(_no_people)]
-
-
-@dataclass(frozen=True, slots=True)
-class Cause:
-    """What an incident says of its rule. It outlasts a change to the site file."""
-
-    type: str
-    title: str
-    severity: str
-    mode: str
-    zone: str | None = None
-    line: str | None = None
-    exclude_zones: tuple[str, ...] = ()
-    spares_authorised: bool = False
 
 
 class Rule(StrictModel):
@@ -263,38 +246,3 @@ class CameraFault(Rule):
     picture_faults: Annotated[
         list[Annotated[Literal["frozen", "covered", "moved"], AnyCase]], OneOrMore
     ] = ["frozen", "covered", "moved"]
-
-
-RULE_TYPES: dict[str, type[Rule]] = {
-    "intrusion": Intrusion,
-    "line_crossing": LineCrossing,
-    "no_helmet": NoHelmet,
-    "fake_helmet": FakeHelmet,
-    "rider_no_helmet": RiderNoHelmet,
-    "forbidden_vehicle": ForbiddenVehicle,
-    "phone_use": PhoneUse,
-    "smoking": Smoking,
-    "fire": Fire,
-    "loitering": Loitering,
-    "running": Running,
-    "stillness": Stillness,
-    "proximity": Proximity,
-    "crowding": Crowding,
-    "camera_fault": CameraFault,
-}
-# Each applies to a camera unless the site file has a rule of its type there.
-DEFAULT_RULES = (Fire(type="fire"), Stillness(type="stillness"), CameraFault(type="camera_fault"))
-
-
-def _of_its_type(data: Any) -> Any:
-    if not isinstance(data, dict):
-        return data
-    if "type" not in data:
-        raise mistake(f"a rule needs a type; {hint('', RULE_TYPES)}")
-    kind = str(data["type"]).lower()
-    if kind not in RULE_TYPES:
-        raise mistake(f"unknown rule type {kind!r}; {hint(kind, RULE_TYPES)}", "type")
-    return RULE_TYPES[kind].model_validate({**data, "type": kind})
-
-
-AnyRule = Annotated[Rule, BeforeValidator(_of_its_type)]

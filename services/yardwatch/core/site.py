@@ -19,9 +19,8 @@ from yardwatch.core.geometry import cross, crosses_itself, polygon_area
 from yardwatch.core.notify import NotifySettings
 from yardwatch.core.reid import ReidSettings
 from yardwatch.core.review import LONGEST_ADMISSION_S
+from yardwatch.core.rule_types import DEFAULT_RULES, AnyRule
 from yardwatch.core.rules import (
-    DEFAULT_RULES,
-    AnyRule,
     Holding,
     LineCrossing,
     Names,

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from yardwatch.core.arrays import Floats, Image
-from yardwatch.core.rules import Cause
+from yardwatch.core.cause import Cause
 from yardwatch.core.site import Point, Site
 
 Colour = tuple[int, int, int]

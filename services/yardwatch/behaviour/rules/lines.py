@@ -6,9 +6,10 @@ import numpy as np
 
 from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.behaviour.timers import Side
+from yardwatch.core.cause import ADMISSION
 from yardwatch.core.geometry import cross
 from yardwatch.core.messages import Ending, Event
-from yardwatch.core.rules import ADMISSION, LineCrossing
+from yardwatch.core.rules import LineCrossing
 from yardwatch.core.site import Line
 
 _STEP = 0.15  # In body heights: swaying on the line is no crossing.

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict, dataclass
 
+from yardwatch.core.cause import Cause
 from yardwatch.core.messages import (
     Ending,
     Event,
     Headwear,
 )
-from yardwatch.core.rules import Cause
 from yardwatch.serving.codec.parts import (
     MAX_TRACK_ID,
     NAME,
