@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
 
+import cv2
 import numpy as np
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from yardwatch.core.arrays import Floats, Storable
 from yardwatch.core.messages import Signature
@@ -28,7 +29,7 @@ class Fault(NamedTuple):
 
 def _match(usual: Floats, edges: Floats) -> tuple[float, float, float]:
     """The correlation in place, the best at any shift, and that shift in pixels."""
-    table = fft.irfft2(fft.rfft2(edges) * fft.rfft2(usual).conj(), edges.shape)
+    table = fft.irfft2(fft.rfft2(edges) * fft.rfft2(usual).conj(), edges.shape, (0, 1))
     table /= np.linalg.norm(usual) * np.linalg.norm(edges) + 1e-9
     best = np.array(np.unravel_index(table.argmax(), table.shape))
     # Under infrared light, what was dark may be bright.
@@ -49,7 +50,7 @@ class View:
 
     def look(self, signature: Signature, now_s: float, moving: bool) -> Fault | None:
         grey = signature.thumbnail.astype(float)
-        detail = grey - ndimage.uniform_filter(grey, 3)
+        detail = grey - cv2.blur(grey, (3, 3), borderType=cv2.BORDER_REFLECT)
         contrast, dark = float(np.abs(detail).mean()), bool(grey.mean() < _DARK)
         edges = detail / (np.abs(detail) + contrast + 1e-9)
         repeats = self._repeats(signature)

@@ -1,13 +1,20 @@
 """One-to-one matching."""
 
+import lap  # SciPy's solver takes a third of a second to import.
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from yardwatch.core.arrays import Floats, Indices
 
 
 def best_pairs(gains: Floats) -> tuple[Indices, Indices]:
     """The rows and columns of the pairs with the greatest total gain. Only gains above 0 pair."""
-    rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
-    paired = gains[rows, columns] > 0
-    return rows[paired], columns[paired]
+    possible = gains > 0
+    rows, columns = possible.any(1).nonzero()[0], possible.any(0).nonzero()[0]
+    if len(rows) == len(columns) == np.count_nonzero(possible):  # No pair has a rival.
+        rows, columns = possible.nonzero()
+        return rows, columns
+    costs = -np.fmax(gains[rows[:, None], columns], 0, dtype=float)
+    wide = len(rows) < len(columns)  # The solver is far quicker on a tall table.
+    partners = lap.lapjv(costs.T if wide else costs, extend_cost=True, return_cost=False)[wide]
+    paired = (partners >= 0) & possible[rows, columns[partners]]
+    return rows[paired], columns[partners[paired]]
