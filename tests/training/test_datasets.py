@@ -66,6 +66,17 @@ EXPORTS = {
         "obj/b.jpg": PICTURE,
         "obj/a.txt": YOLO,
     },
+    "YOLO in capitals, from a Windows tool with a German locale": {
+        "Classes.txt": "# Classes\r\nx\r\r\ncrate\r\r\n".encode("utf-16"),
+        "Valid/Images/a.jpg": PICTURE,
+        "Valid/Labels/a.TXT": YOLO.replace(".", ","),
+    },
+    "YOLO from a spreadsheet": {
+        "Data.yaml": "Names: [x, \u201ccrate\u201d]\nval:\xa0VAL",
+        "val/a.jpg": PICTURE,
+        "val/a.txt": "class,x_center,y_center,width,height\n\n" + YOLO.replace(" ", ","),
+    },
+    "VOC with decimal commas": {"val/a.jpg": PICTURE, "val/a.XML": voc().replace("20.0", "20,0")},
     "Darknet": {"valid/_darknet.labels": "x\ncrate\n", "valid/a.jpg": PICTURE, "valid/a.txt": YOLO},
     "Roboflow COCO": {"valid/_annotations.coco.json": coco(), "valid/a.jpg": PICTURE},
     "COCO itself": {
@@ -119,7 +130,12 @@ def test_a_crowd_or_a_difficult_object_is_not_sure(tmp_path, files):
         ({"val/a.json": coco()[:-9]}, "not JSON"),
         ({"val/a.json": coco(), "val/b.json": coco()}, "could each label it"),
         ({"val/a.xml": voc()[:-9]}, "not XML"),
-        ({"val/a.xml": voc(corners=("20,5", 1, 2, 3))}, "needs a bndbox"),
+        ({"val/a.xml": voc(corners=("1,020", 1, 2, 3))}, "needs a bndbox"),
+        ({"classes.txt": "x\ny\n\ncrate", "val/a.txt": YOLO}, "line 3: this line may or may not"),
+        ({"classes.txt": "x, crate", "val/a.txt": YOLO}, "no class 1; the set names 1"),
+        ({"classes.txt": "x\ncrate", "val/a.txt": "inf" + YOLO[1:]}, "line 1: expected a class"),
+        ({"classes.txt": "x\ncrate", "val/a.txt": "0.5" + YOLO[1:]}, "line 1: expected a class"),
+        ({"classes.txt": "x\ncrate", "val/a.txt": "crate" + YOLO[1:]}, "line 1: expected a class"),
         (
             {"classes.txt": "x\ncrate", "val/a.txt": YOLO, "val/b.jpg": b"half"},
             "b.jpg: not a picture",
@@ -135,6 +151,13 @@ def test_namesakes_in_two_folders_keep_their_own_teacher_labels(tmp_path):
     written(tmp_path, dict.fromkeys(["set/x/a.jpg", "set/y/a.jpg", "set/y/b.jpg"], PICTURE))
     data = DataSet(folder="set", images=["x", "y"], credit="", licence="")
     assert list(read_set(tmp_path, data)) == ["x/a.jpg", "y/a.jpg", "b.jpg"]
+
+
+def test_a_class_that_was_typed_in_another_case_is_still_taught(tmp_path):
+    files = {"a.xml": voc(), "b.xml": voc().replace("crate", "Crate\xa0")}
+    written(tmp_path / "set/x", files | dict.fromkeys(["a.jpg", "b.jpg"], PICTURE))
+    data = DataSet(folder="set", images="x", labels={"crate": "box"}, credit="", licence="")
+    assert [one.names for one in read_set(tmp_path, data).values()] == [["crate"], ["crate"]]
 
 
 def test_a_split_whose_path_no_longer_fits_is_never_taken_for_all_the_pictures(tmp_path):

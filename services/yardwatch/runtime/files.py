@@ -1,6 +1,9 @@
 """Reading users' files and writing results, with errors that name the file."""
 
 import contextlib
+import functools
+import io
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +11,8 @@ from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+MAX_TEXT_BYTES = 1_000_000_000
+_MAX_PHOTO_PIXELS = 250_000_000
 
 
 @contextlib.contextmanager
@@ -19,14 +24,38 @@ def blaming(path: Path) -> Iterator[None]:
         raise InvalidInput(f"{path}: {error.strerror}") from None
 
 
-def read_text(path: Path, max_bytes: int = 1_000_000_000) -> str:
+def decoded(data: bytes, shown: object) -> str:
+    """UTF-8, UTF-16 or UTF-32, with any line ends. Other encodings cannot be told apart."""
     try:
-        with blaming(path):
-            if path.stat().st_size > max_bytes:
-                raise InvalidInput(f"{path}: larger than the limit of {max_bytes:,} bytes")
-            return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InvalidInput(f"{shown}, line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    with blaming(path), path.open("rb") as file:
+        fits = path.stat().st_size <= max_bytes
+        # A pipe does not tell its size.
+        if not fits or len(data := file.read(-1 if path.is_file() else max_bytes + 1)) > max_bytes:
+            raise InvalidInput(f"{path}: larger than the limit of {max_bytes:,} bytes")
+    return decoded(data, path)
+
+
+@functools.lru_cache(maxsize=256)
+def _entries(folder: Path, _version: object) -> dict[str, Path]:
+    return {path.name.lower(): path for path in sorted(folder.iterdir())}
+
+
+def in_any_case(path: Path) -> Path | None:
+    """The file or folder that Windows and macOS would open."""
+    if path.exists():
+        return path
+    folder = in_any_case(path.parent) if path.name else None
+    if not (folder and folder.is_dir()):
+        return None
+    with blaming(folder):
+        return _entries(folder, version_of(folder)).get(path.name.lower())
 
 
 def require_new(path: Path) -> None:
@@ -55,7 +84,7 @@ def read_image(path: Path, flags: int) -> Image:
     from yardwatch.runtime.images import from_bytes
 
     with blaming(path):
-        return from_bytes(path.read_bytes(), path, flags)
+        return from_bytes(path.read_bytes(), path, flags, _MAX_PHOTO_PIXELS)
 
 
 @contextlib.contextmanager

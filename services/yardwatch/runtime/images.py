@@ -1,10 +1,20 @@
 """RGB pictures to and from bytes."""
 
+import io
+import warnings
+
 import cv2
 import numpy as np
+import PIL.Image
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import MAX_SIDE_PX
+
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
+# Pillow only reads headers here, and the limits are ours.
+PIL.Image.MAX_IMAGE_PIXELS = None
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def to_jpeg(rgb: Image, quality: int) -> bytes:
@@ -16,11 +26,18 @@ def to_png(rgb: Image) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def from_bytes(data: bytes, shown: object, flags: int = cv2.IMREAD_COLOR_RGB) -> Image:
-    """Decode a picture, upright. `shown` names it in the error."""
+def from_bytes(
+    data: bytes, shown: object, flags: int = cv2.IMREAD_COLOR_RGB, max_pixels: int = MAX_SIDE_PX**2
+) -> Image:
+    """Decode a picture, upright, unless its header shows it to be too large."""
     try:
+        width, height = PIL.Image.open(io.BytesIO(data), formats=_FORMATS).size
+        if width * height > max_pixels:
+            raise InvalidInput(
+                f"{shown}: {width}x{height} is over the limit of {max_pixels:,} pixels"
+            )
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:  # It is empty, or over OpenCV's limit of a gigapixel.
+    except (OSError, ValueError, RuntimeError, cv2.error):
         image = None
     if image is None:
         raise InvalidInput(f"{shown}: not a picture that can be read")

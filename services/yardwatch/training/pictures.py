@@ -17,7 +17,7 @@ from yardwatch.core.labels import CAP
 from yardwatch.core.strict import hint
 from yardwatch.models.detector import WORN, head_and_hat
 from yardwatch.runtime.files import list_images, replacing
-from yardwatch.training.datasets.labelled import Labelled
+from yardwatch.training.datasets.labelled import Labelled, spelling
 from yardwatch.training.datasets.sets import read_part
 from yardwatch.training.lookalikes import find_lookalikes
 from yardwatch.training.recipe import DataSet, Recipe
@@ -51,10 +51,10 @@ def read_set(data_dir: Path, data: DataSet) -> dict[str, Labelled]:
     """A set's pictures by file name or, where several share one, by their path within it."""
     root = data_dir / data.folder
     parts = [read_part(root, part, bool(data.labels)) for part in data.images]
-    names = {name for own, _ in parts for name in own}
+    names = {spelling(name, data.labels) for own, _ in parts for name in own}
     if unknown := data.labels.keys() - names:
         raise InvalidInput(f"{root} has no class {min(unknown)!r}; {hint(min(unknown), names)}")
-    pictures = {picture.path: picture for _, part in parts for picture in part}
+    pictures = {one.path: one.spelt_as(data.labels) for _, part in parts for one in part}
     namesakes = Counter(path.name for path in pictures)
     return {
         path.name if namesakes[path.name] == 1 else os.path.relpath(path, root): picture

@@ -1,25 +1,26 @@
 """A recipe: which data sets a detector learns from, and what each one may teach."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yardwatch.core.strict import StrictModel
+from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel
 
 Architecture = Literal["mobile", "baseline", "cspc", "br-yolo", "rfa-ema", "gaml", "mas-henet"]
+Names = Annotated[list[str], OneOrMore]
 
 
 class DataSet(StrictModel):
     """One data set in YOLO, COCO or VOC form. It supervises only the classes that it labels."""
 
     folder: str = Field(description="Relative to the data folder.")
-    images: list[str] = Field(min_length=1, description="Its picture folders or lists to train on.")
+    images: Names = Field(min_length=1, description="Its picture folders or lists to train on.")
     labels: dict[str, str] = Field({}, description="Its own class names to the detector's.")
-    teacher: list[str] = Field([], description="Classes that the teacher labels instead.")
-    absent: list[str] = Field([], description="Classes that none of its pictures shows.")
+    teacher: Names = Field([], description="Classes that the teacher labels instead.")
+    absent: Names = Field([], description="Classes that none of its pictures shows.")
     bare_headed: bool = Field(False, description="Its people wear no helmets: heads are `head`.")
     hats: bool = Field(False, description="A teacher says which of its heads wear a cap or hat.")
-    holdout: list[str] = Field([], description="Scored picture folders; lookalikes are dropped.")
+    holdout: Names = Field([], description="Scored picture folders; lookalikes are dropped.")
     share: float = Field(1.0, gt=0, description="How often it is drawn, relative to the others.")
     widen: float = Field(1.0, gt=0, description="Undoes an export that squeezed its pictures.")
     credit: str = Field(description="Its makers, for the model's manifest.")
@@ -29,9 +30,9 @@ class DataSet(StrictModel):
 class Recipe(StrictModel):
     """The file that `yardwatch train detector` reads."""
 
-    classes: list[str] = Field(min_length=1)
+    classes: Names = Field(min_length=1)
     sets: list[DataSet] = Field(min_length=1)
-    architecture: Architecture = Field(
+    architecture: Annotated[Architecture, AnyCase] = Field(
         "mobile", description="Only `mobile` starts from ImageNet; the others need far longer."
     )
     start: str | None = Field(None, description="A model to go on from, by name or path.")

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.files import read_text
@@ -29,7 +29,7 @@ class _Category(BaseModel):
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int | str
-    bbox: tuple[float, float, float, float]
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     iscrowd: bool | None = False
 
 
@@ -65,14 +65,14 @@ def _load(file: Path) -> _File:
     except ValidationError as error:
         location, message = first_mistake(error)
         raise InvalidInput(f"{file}: {'.'.join(map(str, location))}: {message}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{file}: not JSON: {error}") from None
 
 
 def read(file: Path, pictures: list[Path]) -> tuple[list[str], list[Labelled]]:
     """Only the pictures that the file lists are labelled; the others are left out."""
     data = _load(file)
-    names = {str(category.id): category.name for category in data.categories}
+    names = {str(category.id): category.name.strip() for category in data.categories}
     rows: dict[str, list[Box]] = defaultdict(list)
     for index, one in enumerate(data.annotations):
         if str(one.category_id) not in names:

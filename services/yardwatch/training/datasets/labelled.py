@@ -1,7 +1,8 @@
 """What every format is read into."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,20 @@ class Labelled:
     names: list[str]
     boxes: NDArray[np.float32]  # (N, 4) xyxy, as fractions of the picture.
     sure: NDArray[np.bool_]  # False for a crowd, or an object that is marked as difficult.
+
+    def spelt_as(self, listed: Collection[str]) -> "Labelled":
+        return replace(self, names=[spelling(name, listed) for name in self.names])
+
+
+def _plain(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().split()
+
+
+def spelling(name: str, listed: Collection[str]) -> str:
+    """The listed name that differs from this one only in case or spacing, or else this one."""
+    if name in listed:
+        return name
+    return next((other for other in listed if _plain(other) == _plain(name)), name)
 
 
 def from_pixels(

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from yardwatch.core.errors import InvalidInput
-from yardwatch.runtime.files import list_images, read_image, read_text
+from yardwatch.runtime.files import list_images, read_image
 from yardwatch.training.datasets import coco, voc, yolo
 from yardwatch.training.datasets.labelled import Labelled
 
@@ -15,7 +15,7 @@ _SPLIT_NAMES = {"val": ("val", "valid", "validation")}
 
 def pictures_of(root: Path, part: str) -> list[Path]:
     """Those in a folder of the set, or in a text file that lists them by path or by stem."""
-    if (root / part).suffix != ".txt":
+    if (root / part).suffix.lower() != ".txt":
         return list_images(root / part)
     by_end: dict[tuple[str, ...], list[Path]] = {}
     for path in list_images(root):
@@ -24,8 +24,8 @@ def pictures_of(root: Path, part: str) -> list[Path]:
             for start in range(len(parts)):
                 by_end.setdefault(parts[start:], []).append(path)
     listed = []
-    for number, line in enumerate(read_text(root / part).splitlines(), 1):
-        if written := PureWindowsPath(line.strip()).parts:
+    for number, line in yolo.content_lines(root / part):
+        if written := PureWindowsPath(line.strip('"')).parts:
             names = {written[-1], PureWindowsPath(written[-1]).stem}
             ends = ((*written[i:-1], name) for i in range(len(written)) for name in sorted(names))
             if len(found := next(filter(None, map(by_end.get, ends)), [])) != 1:
@@ -40,7 +40,7 @@ def find_split(root: Path, split: str) -> list[str]:
         return parts
     for name in _SPLIT_NAMES.get(split, (split,)):
         for pattern in (f"ImageSets/Main/{name}.txt", name, f"images/{name}", f"{name}20??"):
-            if found := sorted(root.glob(pattern)):
+            if found := sorted(root.glob(yolo.any_case(pattern))):
                 return [str(found[0].relative_to(root))]
     raise InvalidInput(f"{root} has no {split} pictures: no data.yaml names them, and no folder")
 

@@ -1,5 +1,6 @@
 """YOLO's text files, with the class names in a data.yaml or a plain list."""
 
+import re
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -7,11 +8,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from yardwatch.core.errors import InvalidInput
-from yardwatch.runtime.files import read_text
+from yardwatch.runtime.files import in_any_case, read_text
 from yardwatch.runtime.yaml_files import load_yaml
 
 _DATA_FILES = ("data.yaml", "data.yml", "dataset.yaml")
 _NAME_LISTS = ("classes.txt", "obj.names", "labels/classes.txt", "*/_darknet.labels")
+_HEADER = re.compile(r"\W*(class|label)\w*(\W+[a-z_]*x\w*)(\W+[a-z_]*y\w*)\W+w\w*\W+h\w*\W*", re.I)
 
 
 class _DataFile(BaseModel):
@@ -26,7 +28,7 @@ class _DataFile(BaseModel):
 
 
 def _data_file(root: Path) -> _DataFile | None:
-    usual = [root / name for name in _DATA_FILES if (root / name).exists()]
+    usual = list(filter(None, (in_any_case(root / name) for name in _DATA_FILES)))
     paths = usual[:1] or [p for p in sorted(root.glob("*.y*ml")) if "names" in read_text(p)]
     if len(paths) > 1:
         raise InvalidInput(f"{root}: several files list classes; call the right one data.yaml")
@@ -36,8 +38,29 @@ def _data_file(root: Path) -> _DataFile | None:
 def class_names(root: Path) -> dict[int, str] | None:
     if data := _data_file(root):
         return dict(enumerate(data.names)) if isinstance(data.names, list) else data.names
-    path = next((found for pattern in _NAME_LISTS for found in sorted(root.glob(pattern))), None)
-    return dict(enumerate(map(str.strip, read_text(path).strip().splitlines()))) if path else None
+    lists = (found for name in _NAME_LISTS for found in sorted(root.glob(any_case(name))))
+    return _listed_names(path) if (path := next(lists, None)) else None
+
+
+def any_case(pattern: str) -> str:
+    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern)
+
+
+def _listed_names(path: Path) -> dict[int, str]:
+    lines = dict(content_lines(path))
+    numbers = list(lines)
+    if len(set(np.diff(numbers))) > 1:  # An even spacing comes of doubled line ends.
+        gap = next(number + 1 for number in numbers if number + 1 not in lines)
+        raise InvalidInput(
+            f"{path}, line {gap}: this line may or may not count as a class; name it, or remove it"
+        )
+    return dict(enumerate(lines.values()))
+
+
+def content_lines(path: Path) -> list[tuple[int, str]]:
+    """Numbered, without blank lines and remarks."""
+    lines = enumerate(map(str.strip, read_text(path).splitlines()), 1)
+    return [(number, line) for number, line in lines if line and not re.match(r"#(\s|$)", line)]
 
 
 def named_split(root: Path, split: str) -> list[str]:
@@ -50,36 +73,54 @@ def named_split(root: Path, split: str) -> list[str]:
         # `images` alone, without the folder above it, may hold every split.
         starts = range(len(parts) - (len(parts) > 1 and parts[-1] == "images"))
         ends = [Path(*parts[start:]) for start in starts] + [Path(*parts[:-3:-1])]
-        within = next((end for end in ends if (root / end).exists()), text)
-        found.append(text if Path(text).is_absolute() and Path(text).exists() else str(within))
+        within = next(filter(None, (in_any_case(root / end) for end in ends)), None)
+        as_given = Path(text).is_absolute() and Path(text).exists()
+        found.append(
+            text if as_given or not within else str(Path(*within.parts[len(root.parts) :]))
+        )
     return found
 
 
 def find_file(image: Path) -> Path | None:
     """At the picture's place in `labels` instead of `images`, or beside it."""
-    before, _, after = image.absolute().as_posix().rpartition("/images/")
-    places = [Path(before, "labels", after), image] if before else [image]
-    return next(filter(Path.exists, (place.with_suffix(".txt") for place in places)), None)
+    parts = re.fullmatch("(.+)/images/(.+)", image.absolute().as_posix(), re.IGNORECASE)
+    places = [Path(parts[1], "labels", parts[2]), image] if parts else [image]
+    return next(filter(None, (in_any_case(place.with_suffix(".txt")) for place in places)), None)
+
+
+def _numbers(line: str) -> list[float]:
+    """Commas are decimal marks where something else comes after the class."""
+    decimal_commas = not re.match(r"[\d.]+\s*,(?!0+[\s;])", line)
+    return list(
+        map(float, re.split(r"[\s;,]+", line.replace(",", ".") if decimal_commas else line))
+    )
 
 
 def read_labels(image: Path, names: dict[int, str]) -> tuple[list[str], NDArray[np.float32]]:
     """A picture's class names and (N, 4) xyxy fractions. A polygon gives the box around it."""
     path, labels, boxes = find_file(image), [], []
-    for number, line in enumerate(read_text(path).splitlines() if path else [], 1):
-        if not line.strip():
+    for number, line in content_lines(path) if path else []:
+        if not boxes and _HEADER.fullmatch(line):
             continue
         try:
-            index, *values = map(float, line.split())
+            index, *values = _numbers(line.rstrip(";,"))
             points = np.reshape(values, (-1, 2))
+            if len(points) < 2 or not (np.isfinite(points).all() and index.is_integer()):
+                raise ValueError(line)
             if len(points) == 2:
                 points = points[0] + np.outer([-0.5, 0.5], points[1])
-            if len(points) < 2 or not (np.abs(points - 0.5) < 1).all():
+            if not (np.abs(points - 0.5) < 1).all():
                 raise ValueError(line)
-            labels.append(names[int(index)])
-        except (ValueError, KeyError):
+        except ValueError:
             raise InvalidInput(
                 f"{path}, line {number}: expected a class's number and a box's centre and "
                 f"size as fractions of the picture, separated by spaces, not {line[:80]!r}"
             ) from None
+        if index not in names:
+            raise InvalidInput(
+                f"{path}, line {number}: there is no class {index:g}; "
+                f"the set names {len(names)}, counted from {min(names)}"
+            )
+        labels.append(names[int(index)])
         boxes.append([*points.min(0), *points.max(0)])
     return labels, np.array(boxes, np.float32).reshape(-1, 4).clip(0, 1)
