@@ -17,8 +17,9 @@ from yardwatch.behaviour.trajectory.classifier import (
     Track,
     in_body_heights,
 )
-from yardwatch.behaviour.trajectory.files import COLUMNS, Sheet, read_people
+from yardwatch.behaviour.trajectory.files import COLUMNS, read_people
 from yardwatch.core.floor import Floor
+from yardwatch.runtime.sheets import Sheet
 from yardwatch.tracking.mot import read_detections
 from yardwatch.tracking.trackers import make_tracker
 

@@ -6,9 +6,10 @@ import pytest
 
 from commands import yardwatch
 from yardwatch.behaviour.trajectory.classifier import Span
-from yardwatch.behaviour.trajectory.files import COLUMNS, Sheet, read_people, write_spans
+from yardwatch.behaviour.trajectory.files import COLUMNS, read_people, write_spans
 from yardwatch.behaviour.trajectory.forest import BUNDLED, load_forest
 from yardwatch.core.errors import InvalidInput
+from yardwatch.runtime.sheets import Sheet
 
 HEADER = "time_s,id,x_m,y_m\n"
 CLEAN = HEADER + "0.0,007,1.5,-2\n0.0,Zoë,0,0\n0.4,007,2.5,-2\n"
@@ -44,6 +45,7 @@ def test_the_command_writes_spans_and_overwrites_nothing(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "sep=;\nNorth quay\n\n" + CLEAN.replace(",", ";").replace(".", ",") + ";;;\n",
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\xa0") + "\xa0\t\n",
         CLEAN.replace(HEADER, "Time (s),ID,X [m],Y m\n"),
         CLEAN.replace(",", "   "),
         "# " + CLEAN.replace(",", " , ") + "# The end\n",
@@ -80,6 +82,10 @@ def test_files_as_people_save_them(tmp_path, text):
 def test_bad_files_get_one_message(tmp_path, text, words):
     with pytest.raises(InvalidInput, match=words):
         read(tmp_path, text)
+
+
+def test_an_id_is_one_person_however_its_accents_are_composed(tmp_path):
+    assert len(read(tmp_path, CLEAN + "0.4,Zoe\u0308,0,0\n")["Zoë"]) == 2
 
 
 def test_an_empty_position_is_a_missing_sample(tmp_path):

@@ -78,3 +78,14 @@ def test_the_grid_lies_on_whole_metres():
     ends = floor.metres(np.reshape(found["lines"], (-1, 2)) * (1000, 600), (1000, 600))
     assert found["step_m"] == 1 and len(ends) > 40
     assert np.nanmax(np.abs(ends - ends.round())) < 0.05
+
+
+def test_a_pasted_file_can_be_edited():
+    text = (
+        "Cameras:\n\xa0\xa0a: {Source: a.mp4}  # Ours\nRules:\n- {Type: fire, name: “it's lit”}\n"
+    )
+    draft = draft_of(text)
+    assert draft.rules == [{"type": "fire", "name": "it's lit"}]
+    draft.rules.append({"type": "running"})
+    assert draft_of(saved := edited(text, draft)) == draft
+    assert "  a: {source: a.mp4}  # Ours" in saved

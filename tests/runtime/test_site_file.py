@@ -79,6 +79,14 @@ def test_a_moving_camera_is_refused_rules_about_movement(tmp_path, rule):
         ("intrusion", "Intrusion"),
         ("clips/deck", "clips\\deck"),
         ("rules:", "lines:\nrules:"),
+        (" ", "\xa0"),
+        ("rules:", "rules\xa0:"),
+        ('"19:00"', "\u201c19:00\u201d"),
+        ("zone: crane", "zone: \u2018crane\u2019"),
+        ("source", "Source"),
+        ("cameras", "CAMERAS"),
+        ("type", "Type"),
+        ("polygon: ", "polygon:"),
         ("{analyse_fps: 5}", "{<<: {analyse_fps: 5}}"),
     ],
 )
@@ -107,6 +115,13 @@ def test_files_as_people_type_them_give_the_clean_result(tmp_path, old, new):
         ),
         ("zone: crane", "zone: crane\n    cameras: [deck]", "line 12: rules[1].cameras: its zone"),
         ("duration_s: 2", "duration_s: 2,5", "line 12: rules[1].min_duration_s: expected a number"),
+        ("fps: 5", "fps: 5,5", "line 2: camera_defaults: a comma ends a value here"),
+        ("[0.6, 0.9]", "[0,6, 0,9]", "line 7: zones.crane.polygon[2]: expected 2 values; write"),
+        ("timezone", "North quay\ntimezone", "line 2: mapping values are not allowed here; start"),
+        ("[quay]", "[\u201ca, b\u201d]", "line 4: use straight quotes"),
+        ("zones:", "Rules: []\nzones:", "line 9: 'rules' is given twice"),
+        ("zones:", "zones:\x1a", "line 6: it holds a control character"),
+        ("deck.mp4", "deck.mp4, recorded_at: 2/3/2026", "write '2/3/2026' year first"),
         ("duration_s: 2", "duration_s: -2", "greater than or equal to 0"),
         (
             "[0.6, 0.9]",
@@ -148,9 +163,21 @@ def test_a_mistake_is_named_with_its_place(tmp_path, old, new, message):
     assert "secret" not in str(caught.value)
 
 
-def test_a_file_in_another_encoding_is_refused(tmp_path):
-    with pytest.raises(InvalidInput, match="save it as UTF-8"):
-        load(tmp_path, CLEAN.encode("utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_any_unicode_encoding_will_do(tmp_path, encoding):
+    text = CLEAN + "site: Zürich"
+    assert repr(load(tmp_path, text.encode(encoding))) == repr(load(tmp_path, text))
+
+
+def test_another_encoding_is_refused_at_its_first_doubtful_letter(tmp_path):
+    with pytest.raises(InvalidInput, match="line 14: not UTF-8 text; save it as UTF-8"):
+        load(tmp_path, (CLEAN + "site: Zürich").encode("cp1252"))
+
+
+def test_names_keep_their_case_and_their_spaces(tmp_path):
+    site = load(tmp_path, "Cameras: {Zones: {Source: 'at 9\xa0AM.mov'}, <<: {B: {source: b}}}")
+    assert set(site.cameras) == {"Zones", "B"}
+    assert site.cameras["Zones"].source == str(tmp_path / "at 9\xa0AM.mov")
 
 
 def test_a_rule_that_cannot_run_may_be_switched_off(tmp_path):

@@ -38,10 +38,11 @@ def behaviour(
 ) -> None:
     """Label paths on the floor as walking, loitering, running or still."""
     from yardwatch.behaviour.trajectory.classifier import Classifier
-    from yardwatch.behaviour.trajectory.files import COLUMNS, Sheet, read_people, write_spans
+    from yardwatch.behaviour.trajectory.files import COLUMNS, read_people, write_spans
     from yardwatch.behaviour.trajectory.forest import BUNDLED, load_forest
     from yardwatch.behaviour.trajectory.paths import STEP_S
     from yardwatch.runtime.files import require_new
+    from yardwatch.runtime.sheets import Sheet
 
     require_new(out)
     classifier = Classifier(load_forest(model or BUNDLED))

@@ -13,7 +13,7 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.results.run_site import FLOOR
-from yardwatch.runtime.yaml_files import TextLoader
+from yardwatch.runtime.yaml_text import TextLoader
 
 _MAX_DEPTH = 10
 
@@ -92,7 +92,7 @@ def edited(text: str, wanted: Draft) -> str:
     editor.Resolver, editor.preserve_quotes, editor.width = _AsText, True, 100_000
     editor.indent(mapping=2, sequence=4, offset=2)
     try:
-        data = editor.load(text)
+        data = editor.load(TextLoader(text).tidied())
         for name in ("zones", "lines", "masks"):
             if getattr(old, name) != getattr(draft, name):
                 _update(_section(data, name), getattr(old, name), getattr(draft, name))

@@ -11,7 +11,7 @@ from typing import Any
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.failures import Outage
-from yardwatch.runtime.files import read_text
+from yardwatch.runtime.files import decoded, read_text
 
 _ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 _FRESH_S = 2
@@ -46,7 +46,7 @@ class InSecret:
     def _entry(self, key: str) -> str:
         if time.monotonic() - self._read_at > _FRESH_S:
             self._send()
-        return base64.b64decode(self._secret.get("data", {}).get(key, "")).decode("utf-8-sig")
+        return decoded(base64.b64decode(self._secret.get("data", {}).get(key, "")), key)
 
     def writable(self) -> bool:
         return True

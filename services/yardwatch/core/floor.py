@@ -53,7 +53,7 @@ class Floor:
                 [nothing, source, -target[:, 1:2] * source],
             ]
         )
-        _, strengths, solutions = np.linalg.svd(equations)
+        _, strengths, solutions = np.linalg.svd(equations, full_matrices=len(pixels) == 4)
         fitted = solutions[-1].reshape(3, 3)
         if strengths[7] < _SINGULAR * strengths[0] or np.linalg.cond(fitted) > 1 / _SINGULAR:
             raise InvalidInput("the floor needs four points of which no three lie on one line")

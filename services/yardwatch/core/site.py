@@ -16,6 +16,7 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.core.evidence import EvidenceSettings
 from yardwatch.core.floor import floor_of
 from yardwatch.core.geometry import cross, crosses_itself, polygon_area
+from yardwatch.core.limits import MAX_CORNERS
 from yardwatch.core.notify import NotifySettings
 from yardwatch.core.reid import ReidSettings
 from yardwatch.core.review import LONGEST_ADMISSION_S
@@ -58,7 +59,10 @@ def _one_line(source: str) -> str:
 
 
 def _date_and_time(value: Any) -> Any:
-    return datetime.fromisoformat(value) if isinstance(value, str) else value
+    try:
+        return datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise mistake(f"write {value[:40]!r} year first, as in 2026-03-02 19:30") from None
 
 
 Point = tuple[
@@ -130,7 +134,7 @@ class Camera(CameraSettings):
 
 class Zone(StrictModel):
     camera: str
-    polygon: list[Point] = Field(min_length=3, max_length=1000)
+    polygon: list[Point] = Field(min_length=3, max_length=MAX_CORNERS)
 
     @model_validator(mode="after")
     def _encloses_an_area(self) -> Self:

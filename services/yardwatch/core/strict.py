@@ -19,7 +19,7 @@ def mistake(message: str, *at: str | int) -> PydanticCustomError:
 def hint(word: str, choices: Iterable[str]) -> str:
     """Name the choice that was probably meant, or else all of them."""
     names = sorted(choices)
-    if close := difflib.get_close_matches(word.lower(), names, 1):
+    if close := difflib.get_close_matches(word[:200].lower(), names, 1):
         return f"did you mean {close[0]!r}?"
     return f"choose from {', '.join(names)}" if names else "there is none to choose from"
 
@@ -38,6 +38,8 @@ class StrictModel(BaseModel):
             return data
         known = {field.alias or name: field for name, field in cls.model_fields.items()}
         for key, value in data.items():
+            if value is None and str(key).isdigit():  # What is left of {a: 1,5}.
+                raise mistake("a comma ends a value here; write decimals with a point")
             if key not in known:
                 raise mistake(f"unknown setting; {hint(str(key), known)}", key)
             # An empty section is harmless. An empty `zone:` must not come to mean "everywhere".

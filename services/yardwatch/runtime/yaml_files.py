@@ -10,28 +10,25 @@ from pydantic import BaseModel, ValidationError
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.files import read_text
+from yardwatch.runtime.yaml_text import TextLoader
 
 Model = TypeVar("Model", bound=BaseModel)
 MAX_BYTES = 2_000_000
-_MAX_VALUES = 500_000  # Aliases can make a short file stand for any number.
-_MAX_DEPTH = 20
 _PLAIN_WORDS = {
     "missing": "this is required",
     "model_type": "expected settings, written as `name: value`",
     "dict_type": "expected entries, written as `name: value`",
     "list_type": "expected a list, written as `[a, b]` or as lines that start with `- `",
     "tuple_type": "expected a list, written as `[a, b]`",
+    "int_parsing": "expected a whole number",
     "float_parsing": "expected a number, such as 1.5",
 }
-
-
-class TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text for the model to convert: YAML would read 19:00 as 1140."""
-
-    yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
+_ADVICE = {
+    "'\\t'": "indent with spaces, not tabs",
+    "mapping values are not": "start a title or remark with #, and quote text that holds a colon",
+    "'<document start>'": "start a title or remark with #",
+    "escape": "put a path with backslashes in single quotes",
+}
 
 
 def load_yaml(
@@ -41,18 +38,22 @@ def load_yaml(
     text: str | None = None,
 ) -> Model:
     """Check the file, or its `text`, against `model`, after `adjust` has had the plain data."""
+    text = read_text(path, MAX_BYTES) if text is None else text
     try:
-        loader = TextLoader(read_text(path, MAX_BYTES) if text is None else text)
+        loader = TextLoader(text)
         root = loader.get_single_node()
         if root is None:
             raise InvalidInput(f"{path}: the file is empty")
-        _check_structure(root)
         data = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         # PyYAML's own text quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tab = "; indent with spaces, not tabs" if "\\t" in str(error.problem) else ""
-        raise InvalidInput(f"{path}, line {line}: {error.problem}{tab}") from None
+        advice = (words for sign, words in _ADVICE.items() if sign in str(error.problem))
+        problem = "; ".join([str(error.problem), *advice])
+        raise InvalidInput(f"{path}, line {line}: {problem}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InvalidInput(f"{path}, line {line}: it holds a control character") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise InvalidInput(f"{path}: not a YAML file") from None
     try:
@@ -80,36 +81,13 @@ def first_mistake(error: ValidationError) -> tuple[list[str | int], str]:
     first = error.errors(include_input=False)[0]
     location = [*first["loc"], *first.get("ctx", {}).get("at", ())]
     message = _PLAIN_WORDS.get(first["type"], first["msg"].removeprefix("Value error, "))
+    if first["type"] == "too_long" and first["ctx"]["field_type"] == "Tuple":
+        message = f"expected {first['ctx']['max_length']} values; write decimals with a point"
+    elif first["type"] == "too_long":
+        message = f"over the limit of {first['ctx']['max_length']:,} items"
     # A stray comma or a missing space turns a URL, with its password, into a key.
     shown = ["<a URL>" if re.search("@|://", str(p)) else p for p in location if p != "[key]"]
     return shown, message[0].lower() + message[1:]
-
-
-def _check_structure(root: yaml.Node) -> None:
-    """Refuse a key given twice, of which YAML would keep the last, and runaway aliases."""
-    pending = [(root, 0)]
-    for _ in range(_MAX_VALUES):
-        if not pending:
-            return
-        node, depth = pending.pop()
-        if depth > _MAX_DEPTH:
-            break
-        if not node.tag.endswith((":str", ":null", ":seq", ":map")):
-            problem = "tags such as !!int are not supported"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
-        if isinstance(node, yaml.SequenceNode):
-            pending += [(item, depth + 1) for item in node.value]
-        elif isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, value in node.value:
-                if isinstance(key, yaml.ScalarNode):
-                    if key.value in seen:
-                        problem = f"{key.value!r} is given twice"
-                        raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                    seen.add(key.value)
-                pending.append((value, depth + 1))
-    problem = f"more than {_MAX_VALUES:,} values, or nested more than {_MAX_DEPTH} deep"
-    raise yaml.MarkedYAMLError(problem=problem, problem_mark=root.start_mark)
 
 
 def _line_of(node: yaml.Node, location: Sequence[str | int]) -> int:

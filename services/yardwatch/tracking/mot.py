@@ -1,7 +1,5 @@
-"""Tracks a file of MOTChallenge detections."""
+"""Reads a file of MOTChallenge detections."""
 
-import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,11 +8,23 @@ import numpy as np
 from yardwatch.core.arrays import Floats
 from yardwatch.core.colours import unknown_colours
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import MAX_BOXES
 from yardwatch.core.messages import Detections, Stamp
-from yardwatch.runtime.files import read_text
+from yardwatch.runtime.files import MAX_TEXT_BYTES
+from yardwatch.runtime.sheets import Sheet
 
-MAX_PER_FRAME = 5000
-_COLUMNS = "frame,id,left,top,width,height,score"
+_NEEDED = ("frame", "left", "top", "width", "height", "score")
+_USUAL = ("frame", "id", *_NEEDED[1:])
+_WORDS = {
+    "frame": "frame_id frame_number",
+    "left": "bb_left bbox_left x1 xmin x_min",
+    "top": "bb_top bbox_top y1 ymin y_min",
+    "width": "bb_width bbox_width w",
+    "height": "bb_height bbox_height h",
+    "score": "conf confidence",
+    "another kind of box": "right bottom x2 y2 xmax ymax x_max y_max cx cy xc yc x_center y_center",
+}
+_SYNONYMS = {word: name for name, words in _WORDS.items() for word in words.split()}
 
 
 def read_detections(path: Path, fps: float) -> Iterator[Detections]:
@@ -22,17 +32,18 @@ def read_detections(path: Path, fps: float) -> Iterator[Detections]:
     table = _read_table(path)
     table = table[np.argsort(table[:, 0], kind="stable")]
     numbers, starts, counts = np.unique(table[:, 0], return_index=True, return_counts=True)
-    if counts.max() > MAX_PER_FRAME:
+    if counts.max() > MAX_BOXES:
         raise InvalidInput(
-            f"{path}: frame {numbers[counts.argmax()]:.0f} has {counts.max()} boxes, "
-            f"over the limit of {MAX_PER_FRAME}"
+            f"{path}: frame {numbers[counts.argmax()]:.0f} has {counts.max():,} boxes, "
+            f"over the limit of {MAX_BOXES:,}"
         )
-    table[:, 4:6] += table[:, 2:4]
+    with np.errstate(invalid="ignore", over="ignore"):  # The tracker drops such boxes.
+        table[:, 3:5] += table[:, 1:3]
     return (
         Detections(
             Stamp(path.stem, int(number), number / fps, number / fps, (0, 0)),
-            rows[:, 2:6],
-            rows[:, 6],
+            rows[:, 1:5],
+            rows[:, 5],
             unknown_colours(len(rows)),
             np.zeros(len(rows)),
         )
@@ -41,37 +52,15 @@ def read_detections(path: Path, fps: float) -> Iterator[Detections]:
 
 
 def _read_table(path: Path) -> Floats:
-    """(N, 7) numbers. Any usual separator will do, and lines of words may precede the rows."""
-    rows: list[list[float]] = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        line = line.replace('"', "").strip()
-        if ";" in line or "\t" in line or "|" in line:  # Then a comma can only be a decimal one.
-            fields = re.split(r"[;\t|]", line.replace(",", "."))
-        else:
-            fields = line.split("," if "," in line else None)
-        if not any(field.strip() for field in fields) or line.startswith("#"):
-            continue
-        try:
-            frame, _, *rest = fields
-            row = [float(frame), -1, *map(float, rest[:5])]
-        except ValueError:
-            row = []
-        if not row and not rows and not re.match(r"\s*[-\d.]+\s*$", fields[0]):
-            _check_header(path, number, fields)
-            continue
-        if len(row) < 7 or row[0] < 0 or not row[0].is_integer() or row[0] > 1e12:
-            raise InvalidInput(f"{path}, line {number}: expected {_COLUMNS}, not {line[:80]!r}")
-        if math.isfinite(row[6]) and not 0 <= row[6] <= 1:
-            raise InvalidInput(f"{path}, line {number}: the score {row[6]:g} is not from 0 to 1")
-        rows.append(row)
-    if not rows:
-        raise InvalidInput(f"{path}: no rows of {_COLUMNS}")
-    return np.array(rows)
-
-
-def _check_header(path: Path, number: int, fields: list[str]) -> None:
-    """Refuse a header which shows that the columns are in another order."""
-    names = [field.strip().lower() for field in fields]
-    for index, expected in enumerate(_COLUMNS.split(",")):
-        if len(names) >= 7 and expected in names and names.index(expected) != index:
-            raise InvalidInput(f"{path}, line {number}: the columns must be {_COLUMNS}")
+    """The `_NEEDED` columns."""
+    sheet = Sheet(path, _NEEDED, MAX_TEXT_BYTES, _USUAL, _SYNONYMS)
+    table = np.column_stack([sheet.numbers(name, gaps=False, limit=np.inf) for name in _NEEDED])
+    frames, sizes, scores = table[:, 0], table[:, 3:5], table[:, 5]
+    for row in np.flatnonzero(frames != frames.clip(0, 1e12).round())[:1].tolist():
+        raise sheet.error(row, f"the frame {frames[row]:g} is not a whole number from 0")
+    for row in np.flatnonzero(np.isfinite(scores) & ((scores < 0) | (scores > 1)))[:1].tolist():
+        raise sheet.error(row, f"the score {scores[row]:g} is not from 0 to 1")
+    if 0 < sizes[np.isfinite(sizes)].max(initial=0) <= 1:
+        raise InvalidInput(f"{path}: the boxes are fractions of the picture; give them in pixels")
+    table[np.isinf(scores), 5] = np.nan
+    return table

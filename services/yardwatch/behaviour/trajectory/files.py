@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,91 +13,12 @@ from yardwatch.behaviour.trajectory.classifier import Span
 from yardwatch.behaviour.trajectory.paths import MAX_GAP_S, Track
 from yardwatch.core.arrays import Floats, Indices
 from yardwatch.core.errors import InvalidInput
-from yardwatch.runtime.files import read_text, replacing
+from yardwatch.runtime.files import replacing
+from yardwatch.runtime.sheets import Sheet
 
 COLUMNS = ("time_s", "id", "x_m", "y_m")
-MAX_BYTES = 250_000_000
 MAX_HOURS = 2000  # Of all people together.
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
-_MAX_NUMBER = 1e13
 _MAX_SPEED = 15  # m/s, which no person reaches.
-
-
-def _column_name(title: str) -> str:
-    """`Time (s)` is `time_s`."""
-    return re.sub(r"\W+", "_", title.lower()).strip("_")
-
-
-class Sheet:
-    """The named columns of a CSV file, in any order and case, under any title, with any usual
-    separator and either decimal mark."""
-
-    def __init__(self, path: Path, names: Sequence[str]) -> None:
-        self.path = path
-        lines = read_text(path, MAX_BYTES).split("\n")
-        top, delimiter, header = self._find_header(lines, names)
-        places = [header.index(name) for name in names]
-        self._cells: dict[str, list[str]] = {name: [] for name in names}
-        self._lines: list[int] = []
-        columns, needed = list(zip(places, self._cells.values(), strict=True)), max(places) + 1
-        rows = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            titles = next(rows)
-            for row in rows:
-                if not any(row) or (
-                    row[0][:1] == "#" and (len(row) < needed or row[0][:2] == "# ")
-                ):
-                    continue
-                if len(row) < needed or any(row[len(header) :]):
-                    raise csv.Error(f"{len(row)} values under {len(header)} column names")
-                if row != titles:  # Joined files repeat the header.
-                    self._lines.append(top + rows.line_num)
-                    for place, cells in columns:
-                        cells.append(row[place])
-        except csv.Error as error:
-            raise InvalidInput(f"{path}, line {top + rows.line_num}: {error}") from None
-        if not self._lines:
-            raise InvalidInput(f"{path}: no rows under the header")
-
-    def _find_header(self, lines: list[str], names: Sequence[str]) -> tuple[int, str, list[str]]:
-        for number, line in enumerate(lines[:100]):
-            for delimiter in ",;\t| ":
-                cells = next(
-                    csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-                )
-                header = [_column_name(cell) for cell in cells]
-                if set(names) <= set(header):
-                    if twice := [name for name in names if header.count(name) > 1]:
-                        raise InvalidInput(f"{self.path}: two columns are named {twice[0]}")
-                    return number, delimiter, header
-        raise InvalidInput(
-            f"{self.path}: no header names the columns {','.join(names)}; "
-            f"the file begins {lines[0][:80]!r}"
-        )
-
-    def error(self, row: int, problem: str) -> InvalidInput:
-        return InvalidInput(f"{self.path}, line {self._lines[row]}: {problem}")
-
-    def texts(self, name: str) -> list[str]:
-        return [cell.strip() for cell in self._cells[name]]
-
-    def numbers(self, name: str) -> Floats:
-        """NaN where a cell is empty. A comma is the decimal mark if the column has no point."""
-        cells, values = self._cells[name], []
-        mark = "." if any("." in cell for cell in cells) else ","
-        for row, cell in enumerate(cells):
-            try:
-                values.append(float(cell.replace(mark, ".").replace("\u2212", "-")))
-            except ValueError:
-                if cell.strip().lower() not in _MISSING:
-                    raise self.error(row, f"{name} is {cell[:40]!r}, not a plain number") from None
-                values.append(np.nan)
-        numbers = np.array(values)
-        if np.isnan(numbers).all():
-            raise InvalidInput(f"{self.path}: the column {name} has no numbers")
-        for row in np.flatnonzero(np.abs(numbers) > _MAX_NUMBER)[:1].tolist():
-            raise self.error(row, f"{name} is {cells[row][:40]}, over the limit of {_MAX_NUMBER:g}")
-        return numbers
 
 
 class People(NamedTuple):
@@ -111,7 +33,11 @@ def people_in(sheet: Sheet, times_s: Floats, points_m: Floats) -> People:
     """Group rows by `id`. Raises InvalidInput if they cannot be people in seconds and metres."""
     ids: dict[str, int] = {}
     names = sheet.texts("id")
-    owners = np.array([ids.setdefault(name, len(ids)) for name in names])
+    spellings: dict[str, str] = {}  # An accent may be one character or two.
+    same = {
+        n: spellings.setdefault(unicodedata.normalize("NFC", n), n) for n in dict.fromkeys(names)
+    }
+    owners = np.array([ids.setdefault(same[name], len(ids)) for name in names])
     if "" in ids:
         raise sheet.error(names.index(""), "the id is empty")
     for row in np.flatnonzero(np.isnan(times_s))[:1].tolist():

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from yardwatch.behaviour.trajectory.files import Sheet, people_in
+from yardwatch.behaviour.trajectory.files import people_in
 from yardwatch.core.arrays import Floats, Indices
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.floor import Floor
 from yardwatch.runtime.files import read_text
+from yardwatch.runtime.sheets import Sheet
 from yardwatch.training.behaviour.clips import (
     LOITERING,
     RUNNING,

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yardwatch.behaviour.trajectory.files import COLUMNS, People, Sheet, read_people
+from yardwatch.behaviour.trajectory.files import COLUMNS, People, read_people
 from yardwatch.behaviour.trajectory.forest import LABELS
 from yardwatch.behaviour.trajectory.paths import Paths, Track
 from yardwatch.core.arrays import Indices
+from yardwatch.runtime.sheets import Sheet
 
 WALKING, LOITERING, RUNNING, STILL = range(len(LABELS))
 UNLABELLED = -1
