@@ -6,13 +6,25 @@ import sqlalchemy as sa
 
 from yardwatch.alerting.tables import alerts
 
+_WAITING = sa.select(alerts.c.body).where(alerts.c.published == sa.false()).order_by(alerts.c.id)
+_PUBLISHED = alerts.update().where(alerts.c.published == sa.false()).values(published=True)
 
-def append_alerts(connection: sa.Connection, out: Path) -> list[str]:
-    """Publish what a transaction has stored. Its lock keeps several processes' lines in order."""
-    waiting = alerts.c.published == sa.false()
-    bodies = list(connection.scalars(sa.select(alerts.c.body).where(waiting).order_by(alerts.c.id)))
-    if bodies:
-        connection.execute(alerts.update().where(waiting), {"published": True})
-        with (out / "alerts.jsonl").open("a", encoding="utf-8") as file:
-            file.write("".join(f"{body}\n" for body in bodies))
-    return bodies
+
+def unpublished(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(_WAITING))
+
+
+def append_alerts(connection: sa.Connection, out: Path) -> None:
+    """Publish what earlier transactions have committed. This one's lock keeps processes in order.
+
+    If it fails, the next goes on from the byte that it reached.
+    """
+    if not (text := "".join(f"{body}\n" for body in unpublished(connection)).encode()):
+        return
+    with (out / "alerts.jsonl").open("a+b") as file:
+        file.seek(max(0, file.seek(0, 2) - len(text)))
+        tail = file.read()
+        first = tail.find(text[: text.index(b"\n")])
+        written = tail[first if first >= 0 else tail.rfind(b"\n") + 1 :]
+        file.write(text.removeprefix(written))
+    connection.execute(_PUBLISHED)

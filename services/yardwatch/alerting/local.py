@@ -44,10 +44,10 @@ class LocalStore:
         database: Database,
         shelf: Shelf,
         rules: Callable[[], mutes.RuleNames],
-        publish: Callable[[sa.Connection], object] = lambda _: None,
+        publish: Callable[[], None] = lambda: None,
         gates: Callable[[], Collection[str]] = list,
     ) -> None:
-        """`publish` ends each transaction that changes something."""
+        """`publish` follows each transaction that changes something."""
         self._database, self._shelf, self._rules, self._publish = database, shelf, rules, publish
         self._gates = gates
 
@@ -169,9 +169,6 @@ class LocalStore:
         return [AuditEntry.model_validate_json(row.data) for row in self._database.rows(query)]
 
     def _change(self, work: Callable[[sa.Connection], T]) -> T:
-        def published(connection: sa.Connection) -> T:
-            result = work(connection)
-            self._publish(connection)
-            return result
-
-        return self._database.write(published)
+        result = self._database.write(work)
+        self._publish()
+        return result

@@ -1,6 +1,7 @@
 """Alerting within `yardwatch run`: the service's ledger, on SQLite in the results folder."""
 
 import json
+import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -13,7 +14,7 @@ import structlog
 from yardwatch.alerting import mutes
 from yardwatch.alerting.courier import Courier
 from yardwatch.alerting.database import Database
-from yardwatch.alerting.journal import append_alerts
+from yardwatch.alerting.journal import append_alerts, unpublished
 from yardwatch.alerting.ledger import Ledger, end_mutes
 from yardwatch.alerting.senders import Sender
 from yardwatch.core.alerts import Alert
@@ -43,6 +44,7 @@ class Recorder:
         self._site, self._out, self._announce = site, out, announce
         self._areas = {name: site.camera(name).area for name in site.cameras}
         self.database, self._lane = Database(Settings(data=out)), Lane("ledger", _QUEUED)
+        self._turn = threading.Lock()  # So that each alert is announced once.
         self._lane.submit(self._begin)
         self._courier = Courier(self.database, site.notify, senders) if senders else None
 
@@ -55,7 +57,7 @@ class Recorder:
         """It comes to give `Ledger.begun`, once all are stored."""
 
         def work(connection: sa.Connection) -> dict[str, str]:
-            with Ledger(connection, self._site.site, [camera], events) as ledger:
+            with Ledger(connection, self._site.site, [], events) as ledger:
                 for event in events:
                     ledger.tell(event, self._areas[camera])
                 return ledger.begun
@@ -64,7 +66,7 @@ class Recorder:
 
     def recognise(self, camera: str, found: list[Recognition]) -> None:
         def work(connection: sa.Connection) -> None:
-            with Ledger(connection, self._site.site, [camera], []) as ledger:
+            with Ledger(connection, self._site.site, [], []) as ledger:
                 ledger.recognise(found, self._areas[camera], None)
 
         self._lane.submit(self.write, work)
@@ -83,19 +85,13 @@ class Recorder:
     def write(self, work: Callable[[sa.Connection], T]) -> T:
         """Commit and publish, from any thread. A short outage is waited out."""
 
-        def published(connection: sa.Connection) -> tuple[T, list[str]]:
-            return work(connection), append_alerts(connection, self._out)
+        def stored(connection: sa.Connection) -> tuple[T, list[str]]:
+            return work(connection), unpublished(connection)
 
-        deadline = time.monotonic() + _PATIENCE_S
-        while True:
-            try:
-                result, bodies = self.database.write(published)
-                break
-            except Outage as outage:
-                if time.monotonic() > deadline:
-                    raise
-                log.warning("waiting for a dependency", cause=str(outage))
-                time.sleep(1)
+        with self._turn:
+            result, bodies = self._commit(stored)
+            if bodies:
+                self._commit(lambda connection: append_alerts(connection, self._out))
         for body in bodies:
             self._announce(Alert.model_validate_json(body))
         return result
@@ -108,6 +104,17 @@ class Recorder:
                 log.warning(what, receiver=name, count=count)
         finally:
             self.database.close()
+
+    def _commit(self, work: Callable[[sa.Connection], T]) -> T:
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            try:
+                return self.database.write(work)
+            except Outage as outage:
+                if time.monotonic() > deadline:
+                    raise
+                log.warning("waiting for a dependency", cause=str(outage))
+                time.sleep(1)
 
     def _begin(self) -> None:
         self.write(lambda _: None)

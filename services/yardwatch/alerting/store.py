@@ -81,11 +81,11 @@ def open_store(where: str) -> Store:
         from yardwatch.alerting.remote import RemoteStore
 
         return RemoteStore(where)
-    out = Path(where)
+    database = database_of(out := Path(where))
     return LocalStore(
-        database_of(out),
+        database,
         Folder(out / "evidence"),
         lambda: json.loads((out / "cameras.json").read_bytes()),
-        lambda connection: append_alerts(connection, out),
+        lambda: database.write(lambda connection: append_alerts(connection, out)),
         lambda: json.loads((out / "gates.json").read_bytes()),
     )
