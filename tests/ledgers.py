@@ -25,7 +25,7 @@ def tell(run, *events, census=None, at_s=None, camera="gate"):
     told = [*events, *(census or ())]
 
     def record(connection):
-        with Ledger(connection, "site", [camera], told) as ledger:
+        with Ledger(connection, "site", [], told) as ledger:
             ledger.add(camera, "site", findings)
 
     run(record)
@@ -42,7 +42,7 @@ def fault(camera, **more):
 
 def recognised(run, camera, identity, *beside, at_s=3):
     def record(connection):
-        with Ledger(connection, "site", [camera], []) as ledger:
+        with Ledger(connection, "site", [], []) as ledger:
             found = Recognition(camera, 1, identity, START_S + at_s, 0.9, {}, beside)
             ledger.recognise([found], "site", None)
 

@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Literal
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from yardwatch.alerting.queries import get_incident
 from yardwatch.alerting.tables import admissions, hazard_id, identities
 from yardwatch.core.alerts import Doubt, instant
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Event, track_name, track_of
+from yardwatch.core.messages import Ending, Event, track_name, track_of
 from yardwatch.core.review import Admission, AdmissionOrder
 from yardwatch.core.strict import hint
 from yardwatch.runtime.failures import NotFound
@@ -105,14 +106,14 @@ def _lasts_at(event: Event, time_s: float) -> sa.ColumnElement[bool]:
     )
 
 
-def last_expiry_s(connection: sa.Connection, event: Event) -> float:
+def _last_expiry_s(connection: sa.Connection, event: Event) -> float:
     """When the latest admission of its person ran out, or else 0."""
     names = [track_name(*track) for track in tracks_of(event)]
     own = admissions.c.track.in_(names), admissions.c.until_s <= event.time_s
     return connection.scalar(sa.select(sa.func.max(admissions.c.until_s)).where(*own)) or 0
 
 
-def standing(
+def _standing(
     connection: sa.Connection, known: Identities, event: Event
 ) -> Doubt | Literal["authorised"]:
     """`known` must hold this event's tracks, and all that the floor links them to."""
@@ -126,3 +127,17 @@ def standing(
     )
     admitted = set(map(track_of, connection.scalars(query)))
     return "authorised" if admitted & own else "unverified" if admitted else "none"
+
+
+def judged(
+    connection: sa.Connection, known: Identities, event: Event, is_open: bool
+) -> tuple[Event, Doubt | None] | None:
+    """The event as it counts, and why its person is not spared; or None if it counts for nothing.
+
+    `is_open` says whether its hazard has an open incident.
+    """
+    if (doubt := _standing(connection, known, event)) == "authorised":
+        return (replace(event, ending=Ending.AUTHORISED), None) if is_open else None
+    if not is_open:  # It is a hazard from when they ceased to be spared.
+        event = replace(event, started_s=max(event.started_s, _last_expiry_s(connection, event)))
+    return event, doubt

@@ -10,7 +10,7 @@ import structlog
 
 from yardwatch.alerting.files import Archive, Folder, attach, file_name
 from yardwatch.alerting.recorder import Recorder
-from yardwatch.alerting.snapshots import keep_snapshot
+from yardwatch.alerting.snapshots import Snapshots
 from yardwatch.core.messages import Event, Frame
 from yardwatch.core.site import Site
 from yardwatch.runtime.lane import Lane
@@ -89,10 +89,11 @@ class Collector:
     def _take_snapshots(self, events: list[Event], frame: Frame, stored: Begun) -> None:
         if not (events := [event for event in events if event.key in stored.result()]):
             return
-        rgb = frame.pixels(frame.stamp.size_wh)
-        for event in events:
-            with _only_logged("snapshot not saved"):
-                self._attach(event, keep_snapshot(self._archive, self._site, event, rgb.copy()))
+        with _only_logged("snapshots not saved"):
+            snapshots = Snapshots(self._site, frame.stamp.camera, frame.pixels(frame.stamp.size_wh))
+            for event in events:
+                with _only_logged("snapshot not saved"):
+                    self._attach(event, snapshots.keep(self._archive, event))
 
     def _keep_clip(self, event: Event, make: Callable[[], bytes | None], stored: Begun) -> None:
         if stored.result().get(event.key, "muted") == "muted":

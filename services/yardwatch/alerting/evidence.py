@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from google.protobuf.message import DecodeError
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.files import Archive, Shelf, TooLarge, attach, file_name
 from yardwatch.alerting.media import evidence_response
-from yardwatch.alerting.snapshots import keep_snapshot
+from yardwatch.alerting.snapshots import Snapshots
 from yardwatch.alerting.tables import EVENT, hazard_id, hazards, incidents
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
@@ -63,12 +64,17 @@ class EvidenceStore:
         self._url = (settings.public_url or own_url).rstrip("/")
 
     async def store_snapshots(self) -> None:
-        for event, offset in await self._due(hazards.c.frame_offset, hazards.c.frame_offset >= 0):
-            site, name = self._service.site, None
-            if (rgb := await self._frame(event, offset)) is not None:
-                with _unless_too_large():
-                    name = await self._call(keep_snapshot, self._archive, site, event, rgb)
-            await self._settle(event, name, frame_offset=None, clip_due_s=self._clip_due_s(event))
+        due = await self._due(hazards.c.frame_offset, hazards.c.frame_offset >= 0)
+        for (camera, offset), alike in itertools.groupby(due, lambda one: (one[0].camera, one[1])):
+            events, snapshots = [event for event, _ in alike], None
+            if (rgb := await self._frame(events[0], offset)) is not None:
+                snapshots = await self._call(Snapshots, self._service.site, camera, rgb)
+            for event in events:
+                name, due_s = None, self._clip_due_s(event)
+                if snapshots:
+                    with _unless_too_large():
+                        name = await self._call(snapshots.keep, self._archive, event)
+                await self._settle(event, name, frame_offset=None, clip_due_s=due_s)
 
     async def store_clips(self) -> None:
         due = await self._due(hazards.c.clip_due_s, hazards.c.clip_due_s <= time.time())

@@ -3,17 +3,17 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import sqlalchemy as sa
 
 from yardwatch.alerting.database import Database
-from yardwatch.alerting.queries import get_incident
+from yardwatch.alerting.queries import incident_of
 from yardwatch.alerting.records import amend
 from yardwatch.alerting.stage import own_id
-from yardwatch.alerting.tables import files, hazard_id, hazards
+from yardwatch.alerting.tables import files
 from yardwatch.core.alerts import Evidence
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.evidence import EvidenceSettings
@@ -25,6 +25,8 @@ Kind = Literal["snapshot", "plain", "clip"]
 _NAMES = {"snapshot": "{}.jpg", "plain": "plain/{}.jpg", "clip": "{}.mp4"}
 _RESERVE_BYTES, _RESERVE_SHARE = 200e6, 0.05
 _AT_ONCE = 200
+_FORGET = files.delete().where(files.c.name.in_(sa.bindparam("names", expanding=True)))
+_NOTE, _KEPT = files.insert(), sa.select(sa.func.sum(files.c.size), sa.func.min(files.c.stored_s))
 
 
 def file_name(site: str, event: Event, kind: Kind) -> str:
@@ -83,21 +85,24 @@ class Archive:
         if len(data) > limits.max_gb * 1e9:
             raise TooLarge(f"a file of {len(data):,} bytes is over evidence.max_gb by itself")
 
-        def note(connection: sa.Connection) -> None:
-            connection.execute(files.delete().where(files.c.name == name))
-            connection.execute(files.insert().values((name, len(data), time.time())))
+        def note(connection: sa.Connection) -> Sequence[Any]:
+            connection.execute(_FORGET, {"names": [name]})
+            connection.execute(_NOTE, {"name": name, "size": len(data), "stored_s": time.time()})
+            return connection.execute(_KEPT).one()
 
-        self._database.write(note)  # First, so that a crash leaves no file uncounted.
+        total, oldest_s = self._database.write(note)  # First, so that a crash leaves all counted.
         try:
             self._shelf.write(name, data)
         except Outage:
             self._forget([name])
             raise
-        self.sweep(limits, time.time())  # Only now: a store that fails must not be emptied.
+        # Only now: a store that fails must not be emptied.
+        if total > limits.max_gb * 1e9 or oldest_s < time.time() - limits.keep_days * 86400:
+            self.sweep(limits, time.time())
 
     def sweep(self, limits: EvidenceSettings, now_s: float) -> None:
         """Delete what is too old, and then the oldest until the rest fits the quota."""
-        total = self._database.read(lambda c: c.scalar(sa.select(sa.func.sum(files.c.size))))
+        total = self._database.read(lambda connection: connection.scalar(_KEPT))
         excess, expiry_s = int(total or 0) - limits.max_gb * 1e9, now_s - limits.keep_days * 86400
         oldest = files.select().order_by(files.c.stored_s).limit(_AT_ONCE)
         while True:
@@ -114,13 +119,11 @@ class Archive:
                 return
 
     def _forget(self, names: list[str]) -> None:
-        self._database.write(lambda c: c.execute(files.delete().where(files.c.name.in_(names))))
+        self._database.write(lambda c: c.execute(_FORGET, {"names": names}))
 
 
 def attach(connection: sa.Connection, event: Event, url: str) -> None:
-    """Add to the event's incident, which may have been merged into another meanwhile."""
-    home = sa.select(hazards.c.incident_id).where(hazards.c.id == hazard_id(event))
-    incident = get_incident(connection, connection.execute(home).scalar_one())
+    incident = incident_of(connection, event)
     kind: Kind = "clip" if url.endswith(".mp4") else "snapshot"
     evidence = Evidence(kind=kind, camera=event.camera, url=url)
     if evidence not in incident.evidence:

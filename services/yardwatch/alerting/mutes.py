@@ -22,6 +22,14 @@ RuleNames = Mapping[str, Collection[str]]  # By camera.
 _SAME_SPOT_IOU = 0.6
 # One incident stands for all that these rules see, so a muted spot would hide the rest.
 _WHOLE_SCENE = ("fire", "crowding", "camera_fault")
+_NOW_S = sa.bindparam("now_s", type_=sa.Double)
+_IN_FORCE = sa.select(mutes.c.data).where(mutes.c.until_s > _NOW_S).order_by(mutes.c.until_s)
+_UNTIL_S = sa.select(mutes.c.until_s).where(mutes.c.id == hazards.c.mute_id).scalar_subquery()
+_OUTLIVED = (
+    sa.select(hazards.c.camera, incidents.c.area)
+    .join(incidents)
+    .where(hazards.c.open == sa.true(), _UNTIL_S <= _NOW_S)
+)
 
 
 def rule_names(site: Site) -> dict[str, list[str]]:
@@ -44,8 +52,7 @@ def spot_of(event: Event) -> Box | None:
 
 
 def in_force(connection: sa.Connection, now_s: float) -> list[Mute]:
-    query = sa.select(mutes.c.data).where(mutes.c.until_s > now_s).order_by(mutes.c.until_s)
-    return [Mute.model_validate_json(data) for data in connection.scalars(query)]
+    return list(map(Mute.model_validate_json, connection.scalars(_IN_FORCE, {"now_s": now_s})))
 
 
 def covering(candidates: Iterable[Mute], event: Event) -> Mute | None:
@@ -60,10 +67,7 @@ def covering(candidates: Iterable[Mute], event: Event) -> Mute | None:
 
 def outlived(connection: sa.Connection, now_s: float) -> dict[str, str]:
     """The cameras on which a hazard has outlasted its mute, each with its area."""
-    over = sa.select(mutes.c.until_s).where(mutes.c.id == hazards.c.mute_id).scalar_subquery()
-    query = sa.select(hazards.c.camera, incidents.c.area).join(incidents)
-    rows = connection.execute(query.where(hazards.c.open == sa.true(), over <= now_s))
-    return {row.camera: row.area for row in rows}
+    return {row.camera: row.area for row in connection.execute(_OUTLIVED, {"now_s": now_s})}
 
 
 def new_mute(connection: sa.Connection, order: MuteOrder, rules: RuleNames, now_s: float) -> Mute:

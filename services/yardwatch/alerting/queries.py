@@ -4,7 +4,7 @@ import re
 
 import sqlalchemy as sa
 
-from yardwatch.alerting.tables import EVENT, hazards, incidents, listings
+from yardwatch.alerting.tables import EVENT, hazard_id, hazards, incidents, listings
 from yardwatch.core.alerts import Incident, milliseconds
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Event
@@ -13,6 +13,7 @@ from yardwatch.runtime.failures import NotFound
 
 _ID = re.compile(r"[0-9a-f]{8}|[0-9a-f-]{36}")
 _ID_ENDS = "-0000-0000-0000-000000000000", "-ffff-ffff-ffff-ffffffffffff"
+_HOME = sa.select(incidents.c.data).join(hazards).where(hazards.c.id == sa.bindparam("own"))
 
 
 def has_id(column: sa.ColumnElement[str], name: str) -> sa.ColumnElement[bool]:
@@ -32,6 +33,12 @@ def by_id(connection: sa.Connection, table: sa.Table, name: str) -> str:
 
 def get_incident(connection: sa.Connection, incident_id: str) -> Incident:
     return Incident.model_validate_json(by_id(connection, incidents, incident_id))
+
+
+def incident_of(connection: sa.Connection, event: Event) -> Incident:
+    """That of a stored hazard, which a merge may have changed."""
+    data = connection.execute(_HOME, {"own": hazard_id(event)}).scalar_one()
+    return Incident.model_validate_json(data)
 
 
 def events_of(connection: sa.Connection, incident: Incident) -> list[Event]:

@@ -8,6 +8,18 @@ from yardwatch.alerting.stage import revise
 from yardwatch.alerting.tables import alerts, incidents, listings
 from yardwatch.core.alerts import Alert, Incident, milliseconds
 
+# Building a statement takes longer than running it.
+_OWN = sa.bindparam("own", type_=sa.Text)
+_OPEN, _ANNOUNCE, _LIST = incidents.insert(), alerts.insert(), listings.insert()
+_STATE = sa.select(incidents.c.data).where(incidents.c.id == _OWN)
+_REVISE = incidents.update().where(incidents.c.id == _OWN)
+_UNLIST = listings.delete().where(
+    listings.c.camera.in_(sa.bindparam("cameras", expanding=True)),
+    listings.c.started_ms == sa.bindparam("ms"),
+    listings.c.incident_id == _OWN,
+)
+_OPENING = sa.select(alerts.c.body).where(alerts.c.incident_id == _OWN, alerts.c.revision == 1)
+
 
 def store(
     connection: sa.Connection, alert: Alert, area: str = "", trace: str | None = None
@@ -18,22 +30,15 @@ def store(
     values = {"open": incident.ended_at is None, "data": incident.model_dump_json()}
     if incident.revision == 1:
         first = {"area": area, "rule": incident.rule, "started_s": incident.started_at.timestamp()}
-        connection.execute(incidents.insert(), {"id": alert.subject, **first, **values})
+        connection.execute(_OPEN, {"id": alert.subject, **first, **values})
     else:
-        own = incidents.c.id == alert.subject
-        before = connection.execute(sa.select(incidents.c.data).where(own)).scalar_one()
-        connection.execute(incidents.update().where(own), values)
-        listed = listings.delete().where(
-            listings.c.camera.in_(["", *Incident.model_validate_json(before).cameras]),
-            listings.c.started_ms == started_ms,
-            listings.c.incident_id == alert.subject,
-        )
-        connection.execute(listed)
-    connection.execute(
-        alerts.insert(),
-        {**row, "body": alert.model_dump_json(), "published": False, "unrouted": True},
-    )
-    connection.execute(listings.insert(), listings_of(incident))
+        own = {"own": alert.subject}
+        before = Incident.model_validate_json(connection.execute(_STATE, own).scalar_one())
+        connection.execute(_REVISE, own | values)
+        connection.execute(_UNLIST, {**own, "cameras": ["", *before.cameras], "ms": started_ms})
+    body = alert.model_dump_json()
+    connection.execute(_ANNOUNCE, {**row, "body": body, "published": False, "unrouted": True})
+    connection.execute(_LIST, listings_of(incident))
 
 
 def listings_of(incident: Incident) -> list[dict[str, object]]:
@@ -48,8 +53,7 @@ def listings_of(incident: Incident) -> list[dict[str, object]]:
 
 
 def site_of(connection: sa.Connection, incident: Incident) -> str:
-    first = alerts.c.incident_id == incident.incident_id, alerts.c.revision == 1
-    opened = connection.execute(sa.select(alerts.c.body).where(*first)).scalar_one()
+    opened = connection.execute(_OPENING, {"own": incident.incident_id}).scalar_one()
     return unquote(Alert.model_validate_json(opened).source.rpartition("/")[2])
 
 

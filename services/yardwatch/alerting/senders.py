@@ -12,10 +12,6 @@ from datetime import UTC, datetime
 from typing import Protocol
 from urllib.parse import urlsplit
 
-import standardwebhooks
-from paho.mqtt import client as mqtt
-from paho.mqtt.enums import CallbackAPIVersion
-
 from yardwatch.core.alerts import Alert
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.notify import Broker, Webhook, checked_url
@@ -54,6 +50,8 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 class WebhookSender:
     def __init__(self, hook: Webhook) -> None:
+        import standardwebhooks
+
         self._url = hook.url or checked_url(_variable(hook.url_env, "url_env"), "https", "http")
         secret, key = _variable(hook.secret_env, "secret_env").strip().removeprefix("whsec_"), b""
         with contextlib.suppress(ValueError):
@@ -95,6 +93,9 @@ class BrokerSender:
         self._password = broker.password_env and _variable(broker.password_env, "password_env")
 
     def send(self, alert: Alert, body: str) -> None:
+        from paho.mqtt import client as mqtt
+        from paho.mqtt.enums import CallbackAPIVersion
+
         # In version 5, unlike 3, a broker says so when it refuses a message.
         client = mqtt.Client(CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
         client.username_pw_set(self._broker.username, self._password)

@@ -131,10 +131,12 @@ class AlertingService(Service):
         return self.bus.partition(topics.EVENTS, area) in self._partitions
 
     def _record(self, messages: list[Incoming], connection: sa.Connection) -> None:
-        cameras, events = {message.envelope.camera for message in messages}, []
+        cameras, events = set[str](), []
         for message in messages:
             if isinstance(body := message.body, Findings):
                 events += [*body.events, *(body.census or ())]
+                if body.census is not None:
+                    cameras.add(message.envelope.camera)
         with Ledger(connection, self.site.site, cameras, events) as ledger:
             for message in messages:
                 envelope, trace = message.envelope, message.headers.get("traceparent")

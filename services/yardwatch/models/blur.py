@@ -7,7 +7,9 @@ import numpy as np
 
 from yardwatch.core.arrays import Boxes, Image
 from yardwatch.core.boxes import sizes_wh
+from yardwatch.core.site import Site
 from yardwatch.models.detector import Detector
+from yardwatch.runtime.masks import covered, masks_of
 
 _MIN_SCORE = 0.1  # Far below belief: a needless blur harms little.
 _WIDE_SCORE = 0.4  # But a faint, wide box may be half a road, which must stay sharp.
@@ -39,3 +41,9 @@ def blurred(rgb: Image, heads: Boxes) -> Image:
             blocks = cv2.resize(patch, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
             patch[:] = cv2.resize(blocks, patch.shape[1::-1])
     return rgb
+
+
+def private(rgb: Image, site: Site, camera: str) -> Image:
+    """A copy, masked and blurred as the site asks. A mask may be newer than the frame."""
+    rgb = covered(rgb.copy(), masks_of(site, camera))
+    return blurred(rgb, find_heads(rgb)) if site.evidence.blur_heads else rgb

@@ -11,14 +11,13 @@ from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Assessment, Ending, StreamEnd, Tracks
 from yardwatch.core.site import Site
-from yardwatch.models.blur import blurred, find_heads
+from yardwatch.models.blur import private
 from yardwatch.results.coverage import Coverage
 from yardwatch.results.status import FOLDER, STATUS, Health, Origin, Status, View, marks_of
 from yardwatch.results.tape import Tape, line_of
 from yardwatch.runtime.files import replacing
 from yardwatch.runtime.images import to_jpeg
 from yardwatch.runtime.lane import Lane
-from yardwatch.runtime.masks import covered, masks_of
 
 _EVERY_S, _WANTED_S = 0.5, 5
 _MAX_WAITING = 2000  # Frames of one camera, while the disk stalls.
@@ -28,8 +27,7 @@ log = structlog.get_logger()
 
 def private_jpeg(rgb: Image, site: Site, camera: str) -> bytes:
     """Masked and blurred as evidence is."""
-    rgb = covered(rgb.copy(), masks_of(site, camera))
-    return to_jpeg(blurred(rgb, find_heads(rgb)) if site.evidence.blur_heads else rgb, 85)
+    return to_jpeg(private(rgb, site, camera), 85)
 
 
 class Monitor:

@@ -9,17 +9,18 @@ from pathlib import Path
 
 import cv2
 import jinja2
+import numpy as np
 
 from yardwatch.core.alerts import Alert, Incident
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.site import Site
-from yardwatch.models.detector import resized
 from yardwatch.results.coverage import Coverage
 from yardwatch.runtime.files import read_image, replacing
 
 _MAX_LISTED = 2000
 _MAX_PICTURES = 300
 _PICTURE_WIDTH_PX = 640
+_SHRUNK = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
 
 def duration(seconds: float) -> str:
@@ -32,9 +33,10 @@ def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counte
     with (out / "alerts.jsonl").open(encoding="utf-8") as lines:
         incidents, counts = _latest(map(Alert.model_validate_json, lines))
     firsts = ((one.incident_id, item) for one in incidents for item in one.evidence[:1])
-    snapshots = ((name, item.url) for name, item in firsts if item.kind == "snapshot")
+    snapshots = ((name, item) for name, item in firsts if item.kind == "snapshot")
     pictures = {
-        name: _data_url(out / url) for name, url in itertools.islice(snapshots, _MAX_PICTURES)
+        name: _data_url(out / item.url, coverage[item.camera].width_px)
+        for name, item in itertools.islice(snapshots, _MAX_PICTURES)
     }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yardwatch.results", "."),
@@ -65,8 +67,6 @@ def _latest(alerts: Iterable[Alert]) -> tuple[list[Incident], Counter[str]]:
     incidents: dict[str, Incident] = {}
     counts: Counter[str] = Counter()
     for alert in alerts:
-        if (known := incidents.get(alert.subject)) and known.revision >= alert.data.revision:
-            continue  # A commit that failed and was tried again has written it twice.
         counts[alert.data.rule_name] += alert.change == "opened"
         if alert.change == "opened" or alert.subject in incidents:
             incidents[alert.subject] = alert.data
@@ -78,14 +78,17 @@ def _latest(alerts: Iterable[Alert]) -> tuple[list[Incident], Counter[str]]:
     return sorted(incidents.values(), key=lambda incident: incident.started_at), counts
 
 
-def _data_url(path: Path) -> str | None:
+def _data_url(path: Path, width_px: int) -> str | None:
+    """A JPEG is quickest shrunk while it is decoded."""
+    times = max(n for n in _SHRUNK if n == 1 or width_px >= n * _PICTURE_WIDTH_PX)
     try:
-        bgr = read_image(path, cv2.IMREAD_COLOR)
+        bgr = read_image(path, _SHRUNK[times])
     except InvalidInput:
         return None  # Someone has cleared out the evidence during a long run.
     height, width = bgr.shape[:2]
     if width > _PICTURE_WIDTH_PX:
-        bgr = resized(bgr, (_PICTURE_WIDTH_PX, max(1, height * _PICTURE_WIDTH_PX // width)))
+        size_wh = _PICTURE_WIDTH_PX, max(1, height * _PICTURE_WIDTH_PX // width)
+        bgr = np.asarray(cv2.resize(bgr, size_wh), np.uint8)
     _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 78])
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 

@@ -24,7 +24,7 @@ def mot_row(frame: int, track_id: int, values: list[float]) -> str:
 class _Trail:
     frame: int
     time_s: float
-    values: Floats
+    values: list[float]
     unwritten: list[tuple[int, int, str]] = field(default_factory=list)  # Until it is confirmed.
 
 
@@ -47,15 +47,13 @@ class TrackWriter:
             if now_s - trail.time_s <= LONGEST_STEP_S
         }
         for track_id, confirmed, values in zip(
-            tracks.ids.tolist(), tracks.confirmed.tolist(), mot_values(tracks), strict=True
+            tracks.ids.tolist(), tracks.confirmed.tolist(), mot_values(tracks).tolist(), strict=True
         ):
             trail = self._trails.setdefault(track_id, _Trail(frame - 1, now_s, values))
             for number in range(trail.frame + 1, frame + 1):
                 share = (frame - number) / (frame - trail.frame)
-                between = values + share * (trail.values - values) if share else values
-                trail.unwritten.append(
-                    (number, track_id, mot_row(number, track_id, between.tolist()))
-                )
+                between = [b + share * (a - b) for a, b in zip(trail.values, values, strict=True)]
+                trail.unwritten.append((number, track_id, mot_row(number, track_id, between)))
             trail.frame, trail.time_s, trail.values = frame, now_s, values
             while confirmed and trail.unwritten:
                 heapq.heappush(self._rows, trail.unwritten.pop())
