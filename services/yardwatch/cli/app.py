@@ -1,5 +1,6 @@
 """The list of commands, and the exit status."""
 
+import gc
 import os
 import sys
 from importlib import metadata
@@ -69,3 +70,5 @@ def main() -> None:
     except (InvalidInput, OSError) as error:
         print(f"yardwatch: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 1)
+    finally:
+        gc.freeze()  # Or Python ends by searching all that was imported for garbage.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from yardwatch.cli.options import DEFAULT_MODEL, Model, needing
+from yardwatch.cli.options import DEFAULT_MODEL, Model, loading, needing
 from yardwatch.core.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -40,9 +40,9 @@ _PATIENCE_S = 15
 
 
 def _open(where: str) -> "Store":
-    from yardwatch.alerting.store import open_store
+    with needing("services"), loading():
+        from yardwatch.alerting.store import open_store
 
-    with needing("services"):
         return open_store(where)
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import contextlib
+import gc
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,17 @@ def finite(value: float | None) -> float | None:
     if value is not None and not math.isfinite(value):
         raise typer.BadParameter(f"{value} is not a number.")
     return value
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Around heavy imports, which the garbage collector would search for 0.3 s in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager

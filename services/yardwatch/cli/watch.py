@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from yardwatch.cli.options import DEFAULT_MODEL, Model, finite
+from yardwatch.cli.options import DEFAULT_MODEL, Model, finite, loading
 
 if TYPE_CHECKING:
     from yardwatch.core.alerts import Alert
@@ -39,13 +39,14 @@ def run(
 
     Without a site file, people without a helmet are reported. Ctrl-C leaves whole results.
     """
-    from yardwatch.results.run_site import RunSite
-
+    with loading():
+        from yardwatch.results.run_site import RunSite
     _watch(RunSite(config, sources or [], analyse_fps), out, model, render)
 
 
 def _watch(file: "RunSite", out: Path, model: str, render: bool) -> None:
-    from yardwatch.pipeline import Pipeline
+    with loading():
+        from yardwatch.pipeline import Pipeline
 
     stop = threading.Event()
 
