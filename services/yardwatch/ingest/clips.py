@@ -1,12 +1,11 @@
 """H.264 clips that play in a browser, and single pictures, from a cut of the spool."""
 
 import contextlib
+import io
 import itertools
 import math
-import tempfile
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import cv2
@@ -82,21 +81,20 @@ def _mp4(packets: list[Coded], template: av.VideoStream | None, size_wh: Size) -
     decoded = sorted(shown)
     delay = max(d - s for d, s in zip(decoded, shown, strict=True))
     last_step = decoded[-1] // max(1, len(packets) - 1)
-    with tempfile.TemporaryDirectory() as folder:  # Moving the index to the front needs a file.
-        path = Path(folder, "clip.mp4")
-        with av.open(f"file:{path}", "w", options={"movflags": "+faststart"}) as mp4:
-            stream = (
-                mp4.add_stream_from_template(template, opaque=True)
-                if template
-                else mp4.add_mux_stream("h264", width=size_wh[0], height=size_wh[1])
-            )
-            stream.time_base = _TIME_BASE
-            for coded, pts, dts in zip(packets, shown, decoded, strict=True):
-                packet = av.Packet(coded.data)
-                packet.stream, packet.time_base, packet.duration = stream, _TIME_BASE, last_step
-                packet.pts, packet.dts, packet.is_keyframe = pts, dts - delay, coded.is_key
-                mp4.mux(packet)
-        return path.read_bytes()
+    index_bytes = 8192 + 48 * len(packets)  # Room for it in front, so that nothing has to move.
+    with av.open(file := io.BytesIO(), "w", "mp4", options={"moov_size": str(index_bytes)}) as mp4:
+        stream = (
+            mp4.add_stream_from_template(template, opaque=True)
+            if template
+            else mp4.add_mux_stream("h264", width=size_wh[0], height=size_wh[1])
+        )
+        stream.time_base = _TIME_BASE
+        for coded, pts, dts in zip(packets, shown, decoded, strict=True):
+            packet = av.Packet(coded.data)
+            packet.stream, packet.time_base, packet.duration = stream, _TIME_BASE, last_step
+            packet.pts, packet.dts, packet.is_keyframe = pts, dts - delay, coded.is_key
+            mp4.mux(packet)
+    return file.getvalue()
 
 
 class ClipMaker:
