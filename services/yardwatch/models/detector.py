@@ -13,7 +13,8 @@ from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
 from yardwatch.core.boxes import areas, intersections, iou, rescaled, sizes_wh, to_ltwh, usable
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP, HEAD, PERSON
-from yardwatch.models.engine import Engine, Infer
+from yardwatch.models.engine import Engine, Infer, Shape
+from yardwatch.models.loading import checked_engine
 from yardwatch.models.manifest import FixedInput, Manifest, find_model
 from yardwatch.models.sizes import input_size
 
@@ -75,19 +76,18 @@ def _fitted(rgb: Image, fixed: FixedInput) -> tuple[Image, tuple[int, int]]:
 
 def _checked_engine(path: Path, manifest: Manifest, varied_shapes: bool) -> Engine:
     classes, fixed = len(manifest.classes), manifest.fixed_input
-    try:
-        engine = Engine(path, varied_shapes and not fixed)
-    except RuntimeError:
-        raise InvalidInput(f"{path}: not an ONNX model that OpenVINO can load") from None
-    shapes = engine.output_shapes((1, *fixed.size_wh[::-1], 3) if fixed else (2, 64, 96, 3))
-    boxes = shapes.get("boxes", ())
-    if boxes[2:] != (4,) or shapes.get("scores") != (*boxes[:2], classes):
-        raise InvalidInput(
-            f"{path}: a detector must take uint8 (batch, height, width, 3) of any size and "
-            f"give `boxes` (batch, N, 4) and `scores` (batch, N, {classes}), as its manifest's "
-            f"{classes} classes require"
-        )
-    return engine
+
+    def check(shapes: dict[str, Shape]) -> None:
+        boxes = shapes.get("boxes", ())
+        if boxes[2:] != (4,) or shapes.get("scores") != (*boxes[:2], classes):
+            raise InvalidInput(
+                f"{path}: a detector must take uint8 (batch, height, width, 3) of any size and "
+                f"give `boxes` (batch, N, 4) and `scores` (batch, N, {classes}), as its "
+                f"manifest's {classes} classes require"
+            )
+
+    probe = (1, *fixed.size_wh[::-1], 3) if fixed else (2, 64, 96, 3)
+    return checked_engine(path, probe, check, varied_shapes and not fixed)
 
 
 class Detector:

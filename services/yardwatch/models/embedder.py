@@ -10,7 +10,8 @@ from pydantic import Field, ValidationError
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import CROP_WH
 from yardwatch.core.strict import StrictModel, hint
-from yardwatch.models.engine import Engine, Infer
+from yardwatch.models.engine import Engine, Infer, Shape
+from yardwatch.models.loading import BUNDLED, checked_engine
 from yardwatch.models.manifest import TrainingData
 from yardwatch.runtime.files import read_text
 from yardwatch.runtime.yaml_files import first_mistake
@@ -30,9 +31,7 @@ class EmbedderManifest(StrictModel):
 
 def find_embedder(name: str = DEFAULT_EMBEDDER) -> Path:
     """A bundled embedder by its name, or any other by the path of its ONNX file."""
-    bundled = {
-        p.stem: p for p in (Path(__file__).with_name("bundled") / "embedders").glob("*.onnx")
-    }
+    bundled = {path.stem: path for path in (BUNDLED / "embedders").glob("*.onnx")}
     path = bundled.get(name, Path(name))
     if not path.is_file():
         raise InvalidInput(f"{name} is neither a file nor a bundled model; {hint(name, bundled)}")
@@ -51,16 +50,14 @@ def _manifest_of(model: Path) -> EmbedderManifest:
 
 
 def _checked_engine(path: Path, length: int) -> Engine:
-    try:
-        engine = Engine(path)
-    except RuntimeError:
-        raise InvalidInput(f"{path}: not an ONNX model that OpenVINO can load") from None
-    if engine.output_shapes((2, *CROP_SHAPE)).get("embeddings") != (2, length):
-        raise InvalidInput(
-            f"{path}: an embedder must take uint8 (batch, 128, 64, 3) and give `embeddings` "
-            f"(batch, {length}), as its manifest says"
-        )
-    return engine
+    def check(shapes: dict[str, Shape]) -> None:
+        if shapes.get("embeddings") != (2, length):
+            raise InvalidInput(
+                f"{path}: an embedder must take uint8 (batch, 128, 64, 3) and give `embeddings` "
+                f"(batch, {length}), as its manifest says"
+            )
+
+    return checked_engine(path, (2, *CROP_SHAPE), check)
 
 
 class Embedder:

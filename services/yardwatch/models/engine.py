@@ -3,6 +3,9 @@
 Triton's Python backend runs a copy of this file, so it imports nothing else of Yardwatch's.
 """
 
+import contextlib
+import hashlib
+import io
 import os
 import sys
 import threading
@@ -21,6 +24,7 @@ Shape = tuple[int, ...]
 Outputs = Mapping[str, NDArray[np.float32]]
 Infer = Callable[[NDArray[np.uint8]], Outputs]  # From (B, H, W, 3) RGB: an `Engine`, or Triton.
 _FIRST_USE = threading.Lock()
+_CACHED_NETWORKS = 64  # Of about 3 MB each.
 
 
 def usable_cores() -> int:
@@ -33,26 +37,27 @@ class Engine:
     Quantised layers run in INT8, and the rest in float32, since boxes need the precision.
     """
 
-    def __init__(self, path: Path, varied_shapes: bool = False) -> None:
+    def __init__(self, path: Path, varied_shapes: bool = False, cache: Path | None = None) -> None:
         """A model compiled for one shape is a third faster, but compiling takes as long as fifty
         frames. So each shape gets its own, unless `varied_shapes` says that few will recur.
+        Loading a compiled one from the folder `cache` takes a sixth of that.
+        """
+        self._onnx, self._varied_shapes, self._cache = path.read_bytes(), varied_shapes, cache
+        self._core = openvino.Core()
+        self._compiled: dict[Shape, openvino.CompiledModel] = {}
+        self._requests: dict[tuple[int, Shape], openvino.InferRequest] = {}
+        self._names: dict[str, int] = {}
+
+    def output_shapes(self, shape: Shape) -> dict[str, Shape]:
+        """What uint8 input of this shape gives; nothing if the model does not take it.
 
         Raises RuntimeError if the file cannot be loaded.
         """
-        self._varied_shapes = varied_shapes
-        self._core = openvino.Core()
-        self._model = self._core.read_model(path)
-        self._names = {n: i for i, output in enumerate(self._model.outputs) for n in output.names}
-        self._compiled: dict[Shape, openvino.CompiledModel] = {}
-        self._requests: dict[tuple[int, Shape], openvino.InferRequest] = {}
-
-    def output_shapes(self, shape: Shape) -> dict[str, Shape]:
-        """What uint8 input of this shape gives; nothing if the model does not take it."""
+        model = self._core.read_model(self._onnx)
         try:
-            probe = self._shaped(shape)
-            takes_bytes = probe.input().element_type == openvino.Type.u8
-            shapes = {name: probe.output(name).partial_shape for name in self._names if takes_bytes}
-            return {name: tuple(shape.get_max_shape()) for name, shape in shapes.items()}
+            model.reshape(list(shape))
+            outputs = model.outputs if model.input().element_type == openvino.Type.u8 else []
+            return {n: tuple(o.partial_shape.get_max_shape()) for o in outputs for n in o.names}
         except RuntimeError:
             return {}
 
@@ -63,7 +68,8 @@ class Engine:
         if key not in self._requests:
             with _FIRST_USE:
                 if shape not in self._compiled:
-                    self._compiled[shape] = self._compile(shape)
+                    self._compiled[shape] = compiled = self._compile(shape)
+                    self._names = {n: i for i, o in enumerate(compiled.outputs) for n in o.names}
                 self._requests[key] = self._compiled[shape].create_infer_request()
                 # OpenVINO's bindings deadlock on the GIL if two threads are the first to hand
                 # them an array, so a first inference runs alone.
@@ -74,16 +80,46 @@ class Engine:
         outputs = self._requests[key].infer([rgb], share_inputs=True, share_outputs=True)
         return {name: outputs[index] for name, index in self._names.items()}
 
-    def _shaped(self, shape: Shape) -> openvino.Model:
-        model = self._model.clone()
-        model.reshape(list(shape))
-        return model
-
     def _compile(self, shape: Shape) -> openvino.CompiledModel:
+        core, cores = self._core, usable_cores()
         settings = {
-            "NUM_STREAMS": usable_cores(),
-            "INFERENCE_NUM_THREADS": usable_cores(),
+            "NUM_STREAMS": cores,
+            "INFERENCE_NUM_THREADS": cores,
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,
         }
-        return self._core.compile_model(self._shaped(shape), "CPU", settings)
+        # OpenVINO's own cache needs the network read and reshaped first, which doubles the time.
+        cpu = [
+            core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        ]
+        key = _digest(self._onnx + repr((shape, settings, cpu, openvino.__version__)).encode())
+        if self._cache and (blob := _recall(self._cache, key)):
+            return core.import_model(io.BytesIO(blob), "CPU", settings)
+        model = core.read_model(self._onnx)
+        model.reshape(list(shape))
+        compiled = core.compile_model(model, "CPU", settings)
+        if self._cache:
+            _remember(self._cache, key, compiled.export_model().getvalue())
+        return compiled
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _recall(cache: Path, key: str) -> bytes | None:
+    """A file is named after its content too, so one that is damaged or half written is ignored."""
+    with contextlib.suppress(OSError):
+        for path in cache.glob(f"{key}-*"):
+            if path.name.endswith(_digest(blob := path.read_bytes())):
+                path.touch()
+                return blob
+    return None
+
+
+def _remember(cache: Path, key: str, blob: bytes) -> None:
+    with contextlib.suppress(OSError):  # Such as a container's read-only home.
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (cache / f"{key}-{_digest(blob)}").write_bytes(blob)
+        for unused in sorted(cache.iterdir(), key=os.path.getmtime)[:-_CACHED_NETWORKS]:
+            unused.unlink()

@@ -1,0 +1,32 @@
+"""Opens a detector's or an embedder's ONNX file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+
+from yardwatch.core.errors import InvalidInput
+from yardwatch.models.engine import Engine, Shape
+from yardwatch.runtime.files import blaming
+
+BUNDLED = Path(__file__).with_name("bundled")
+
+
+def checked_engine(
+    path: Path,
+    probe: Shape,
+    check: Callable[[dict[str, Shape]], None],
+    varied_shapes: bool = False,
+) -> Engine:
+    """`check` may refuse the shapes that input of the shape `probe` gives.
+
+    That takes as long as twenty frames, so the bundled models are left to the tests.
+    """
+    with blaming(path):
+        engine = Engine(path, varied_shapes, platformdirs.user_cache_path("yardwatch") / "compiled")
+    if BUNDLED not in path.parents:
+        try:
+            check(engine.output_shapes(probe))
+        except RuntimeError:
+            raise InvalidInput(f"{path}: not an ONNX model that OpenVINO can load") from None
+    return engine

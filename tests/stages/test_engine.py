@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from yardwatch.models import engine
+from yardwatch.models.engine import Engine
+from yardwatch.models.manifest import bundled_models, find_model
+
+RGB = np.random.default_rng(0).integers(0, 255, (1, 64, 96, 3), np.uint8)
+
+
+def scores(name, cache, rgb=RGB):
+    return Engine(find_model(name)[0], cache=cache)(rgb)["scores"].copy()
+
+
+def test_a_cached_network_gives_the_same_scores_without_being_read(tmp_path, monkeypatch):
+    fresh = scores("people", tmp_path)
+    monkeypatch.setattr(engine.openvino.Core, "read_model", None)
+    assert (scores("people", tmp_path) == fresh).all()
+    for other in (("scene", tmp_path), ("people", tmp_path, RGB[:, :32])):
+        with pytest.raises(TypeError, match="not callable"):
+            scores(*other)
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
+    fresh = scores("people", tmp_path)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:-9999] + bytes(9999))
+    assert (scores("people", tmp_path) == fresh).all()
+    assert (scores("people", file / "no folder") == fresh).all()
+
+
+def test_the_cache_is_bounded(tmp_path):
+    for number in range(70):
+        (tmp_path / str(number)).touch()
+    scores("people", tmp_path)
+    sizes = [file.stat().st_size for file in tmp_path.iterdir()]
+    assert (len(sizes), max(sizes) > 1e6) == (64, True)
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_the_bundled_models_fit_their_manifests(name):
+    path, manifest = find_model(name)
+    shapes = Engine(path).output_shapes((2, 64, 96, 3))
+    assert shapes == {"boxes": (2, 126, 4), "scores": (2, 126, len(manifest.classes))}
