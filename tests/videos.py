@@ -1,16 +1,27 @@
 """Writes and reads real video files for the tests."""
 
 import itertools
+import threading
 from fractions import Fraction
 
 import av
 import numpy as np
+
+from yardwatch.core.site import Camera
+from yardwatch.ingest.recording import Recording
 
 
 def read_video(path, start=0, stop=None):
     with av.open(str(path)) as container:
         wanted = itertools.islice(container.decode(video=0), start, stop)
         return [frame.to_ndarray(format="rgb24") for frame in wanted]
+
+
+def read(path, every_frame=False, **settings):
+    messages = []
+    recording = Recording("deck", Camera(source=str(path), **settings), 1000.0, every_frame)
+    recording.read(messages.append, threading.Event())
+    return messages[:-1], messages[-1]
 
 
 def ramp(count, size_wh=(96, 64)):
@@ -23,7 +34,15 @@ def ramp(count, size_wh=(96, 64)):
 
 
 def write_video(
-    path, pictures, fps=10, codec="libx264", pix_fmt="yuv420p", times_s=None, turn=0, options=None
+    path,
+    pictures,
+    fps=10,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    times_s=None,
+    turn=0,
+    options=None,
+    x264="",
 ):
     pictures = list(pictures)
     with av.open(str(path), "w", options=options) as container:
@@ -32,6 +51,8 @@ def write_video(
         stream.pix_fmt, stream.gop_size = pix_fmt, 10
         if codec in ("libx264", "libx265"):
             stream.options = {"preset": "ultrafast", "crf": "18", "x265-params": "log-level=none"}
+        if x264:
+            stream.options |= {"x264-params": x264}
         if turn:
             stream.set_display_rotation(turn)
         if times_s:

@@ -106,7 +106,8 @@ def test_rendering_never_overwrites_the_recording(walkers, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_stopping_early_leaves_valid_results(sample, tmp_path, number):
-    (tmp_path / "site.yaml").write_text("rules: [{type: intrusion}]")
+    site = "rules: [{type: intrusion}]\ncamera_defaults: {analyse_fps: 10}"  # Every frame.
+    (tmp_path / "site.yaml").write_text(site)
     out = tmp_path / "out"
     process = start("run", sample, "--config", tmp_path / "site.yaml", "--render", "--out", out)
     wait_for(lambda: read_alerts(out))

@@ -129,8 +129,9 @@ def test_unreadable_state_costs_only_its_own_camera():
     assert list(states.from_records(tracking.CameraState, saved)) == ["a"]
 
 
+@pytest.mark.parametrize("idle_fps", [10, 2])
 @pytest.mark.parametrize("name, x264", [("a.mp4", "open-gop=1"), ("a.h264", "open-gop=0")])
-def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, name, x264):
+def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, name, x264, idle_fps):
     with av.open(str(tmp_path / name), "w") as container:
         stream = container.add_stream("libx264", 25, {"x264-params": f"{x264}:keyint=20:bframes=3"})
         stream.width, stream.height = 96, 64
@@ -139,7 +140,8 @@ def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, na
         container.mux(stream.encode(None))
 
     def read(bookmark):
-        recording, seen = Recording("a", Camera(source=str(tmp_path / name)), START_S, False), []
+        camera = Camera(source=str(tmp_path / name), analyse_fps=10, idle_fps=idle_fps)
+        recording, seen = Recording("a", camera, START_S, False), []
         recording.bookmark = reloaded(Lease, {"a": Lease(bookmark=bookmark)})["a"].bookmark
         recording.read(
             lambda message: seen.append((message, recording.bookmark)), threading.Event()
@@ -147,7 +149,7 @@ def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, na
         return [(message, bookmark) for message, bookmark in seen if isinstance(message, Frame)]
 
     whole = read(None)
-    assert len(whole) >= 48
+    assert len(whole) >= 4.8 * idle_fps
     for index, (_, bookmark) in list(enumerate(whole))[:-3]:
         for (frame, _), (expected, _) in zip(read(bookmark), whole[index + 1 :], strict=True):
             assert (frame.stamp, frame.inspect) == (expected.stamp, expected.inspect)

@@ -25,7 +25,9 @@ MASKED = site(
 
 def spooled(path, spool=None, masks=()):
     spool, messages = spool or Spool(100, 100), []
-    recording = Recording("gate", Camera(source=str(path)), 1000, True, Keeping(masks, spool))
+    recording = Recording(
+        "gate", Camera(source=str(path), analyse_fps=10), 1000, True, Keeping(masks, spool)
+    )
     recording.read(messages.append, threading.Event())
     return spool, [message for message in messages if isinstance(message, Frame)]
 

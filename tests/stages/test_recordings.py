@@ -1,24 +1,14 @@
-import threading
 import wave
 
 import numpy as np
 import pytest
 
-from videos import ramp, write_video
+from videos import ramp, read, write_video
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.site import Camera
-from yardwatch.ingest.recording import Recording
-
-
-def read(path, every_frame=False, **settings):
-    messages = []
-    recording = Recording("deck", Camera(source=str(path), **settings), 1000.0, every_frame)
-    recording.read(messages.append, threading.Event())
-    return messages[:-1], messages[-1]
 
 
 def test_frames_keep_the_sources_numbers_and_the_last_is_analysed(tmp_path):
-    frames, end = read(write_video(tmp_path / "a.mp4", ramp(30), fps=30))
+    frames, end = read(write_video(tmp_path / "a.mp4", ramp(30), fps=30), analyse_fps=10)
     assert [frame.stamp.number for frame in frames] == [*range(1, 30, 3), 30]
     assert frames[1].stamp.time_s == pytest.approx(1000.1)
     assert [frame.stamp.number for frame in frames if frame.inspect] == [1, 16, 30]
@@ -42,7 +32,7 @@ def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
     ],
 )
 def test_codecs_sizes_and_names(tmp_path, name, codec, pix_fmt, size_wh, small_wh):
-    frames, end = read(write_video(tmp_path / name, ramp(4, size_wh), 10, codec, pix_fmt))
+    frames, end = read(write_video(tmp_path / name, ramp(4, size_wh), 10, codec, pix_fmt), True)
     assert (len(frames), end.problem, frames[0].stamp.size_wh) == (4, None, size_wh)
     assert frames[0].small.shape == (*small_wh[::-1], 3)
     assert frames[0].small[[8, -8], [8, -8]].ravel() == pytest.approx([255] * 3 + [20] * 3, abs=6)
@@ -57,7 +47,7 @@ def test_a_phone_clip_is_turned_upright(tmp_path):
 def test_the_resolution_may_change_mid_stream(tmp_path):
     parts = [write_video(tmp_path / f"{w}.ts", ramp(10, (w, 64))).read_bytes() for w in (96, 192)]
     (tmp_path / "both.ts").write_bytes(b"".join(parts))
-    frames, _ = read(tmp_path / "both.ts")
+    frames, _ = read(tmp_path / "both.ts", analyse_fps=10)
     assert [frame.stamp.size_wh[0] for frame in frames] == [96] * 10 + [192] * 10
     assert frames[-1].stamp.offset_s == pytest.approx(1.9)
 
@@ -69,7 +59,7 @@ def test_a_truncated_recording_is_read_as_far_as_it_goes(tmp_path, name, options
     noise = np.random.default_rng(0).integers(0, 255, (100, 64, 96, 3), np.uint8)
     path = write_video(tmp_path / name, noise, options=options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    frames, end = read(path)
+    frames, end = read(path, analyse_fps=10)
     assert 40 < len(frames) < 55
     assert "of its 10.0 s could be read" in end.problem
 

@@ -30,7 +30,10 @@ def run(
     analyse_fps: Annotated[
         float | None,
         typer.Option(
-            min=1, max=120, callback=finite, help="Frames analysed a second.  [default: 10]"
+            min=1,
+            max=120,
+            callback=finite,
+            help="Frames analysed a second.  [default: 5, or 2 while nothing moves]",
         ),
     ] = None,
     model: Model = DEFAULT_MODEL,
@@ -123,7 +126,8 @@ def check(
     DetectionStage(site, model)
     for name in site.cameras:
         camera = site.camera(name)
-        print(f"{name}: {camera.shown_source}, analysed at up to {camera.analyse_fps:g} fps")
+        idle = f", and {camera.least_fps:g} while still" * (camera.least_fps < camera.most_fps)
+        print(f"{name}: {camera.shown_source}, analysed at up to {camera.most_fps:g} fps{idle}")
         if floor := floor_of(camera):
             print(f"  {floor}")
         for rule in site.rules_of(name):

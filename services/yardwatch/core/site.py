@@ -33,6 +33,8 @@ from yardwatch.core.rules import (
 )
 from yardwatch.core.strict import AnyCase, StrictModel, hint, mistake
 
+_BUSY_FPS, _IDLE_FPS = 5, 2
+
 
 def _fraction(value: float) -> float:
     if not 0 <= value <= 1:
@@ -75,7 +77,8 @@ class CameraSettings(StrictModel):
 
     username: str | None = None
     password_env: str | None = Field(None, description="The variable that holds the password.")
-    analyse_fps: float = Field(10, ge=1, le=120, description="Fewer costs less, tracks worse.")
+    analyse_fps: float | None = Field(None, ge=1, le=120, description="Fewer costs less.")
+    idle_fps: float | None = Field(None, ge=1, le=120, description="While nothing moves.")
     detect_px: int = Field(
         640, ge=128, le=2048, description="The detector's long side: more finds smaller people."
     )
@@ -91,6 +94,15 @@ class CameraSettings(StrictModel):
     area: Annotated[str, AfterValidator(_area_name)] = Field(
         "site", description="People are followed within one area."
     )
+
+    @property
+    def most_fps(self) -> float:
+        return self.analyse_fps or max(_BUSY_FPS, self.idle_fps or 0)
+
+    @property
+    def least_fps(self) -> float:
+        """A rate that was asked for holds in a still scene too, unless `idle_fps` is given."""
+        return min(self.most_fps, self.idle_fps or self.analyse_fps or _IDLE_FPS)
 
 
 class FloorPoint(StrictModel):

@@ -43,7 +43,9 @@ def _pictures(cut: Cut, from_s: float) -> Iterator[tuple[float, Picture]]:
             waiting.add(coded)
         with contextlib.suppress(av.FFmpegError):
             for frame in codec.decode(packet):
-                if (own := waiting.claim(frame)) and from_s <= (time_s := _time_s(own)) < math.inf:
+                if (own := waiting.claim(frame.pts)) and from_s <= (
+                    time_s := _time_s(own)
+                ) < math.inf:
                     from_s = time_s
                     yield time_s, Picture(frame, cut.reel.quarter_turns, 0, None)
 

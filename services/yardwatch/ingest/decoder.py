@@ -12,12 +12,14 @@ from typing import NamedTuple
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
 from yardwatch.core import urls
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.site import Camera
 from yardwatch.ingest.reel import Origin, Tape
+from yardwatch.ingest.skipping import SameBeat, Skipper
 from yardwatch.runtime.files import IMAGE_SUFFIXES, blaming
 
 MAX_SIDE_PX = 8192
@@ -78,6 +80,13 @@ class Picture:
         upright = np.rot90(frame.to_ndarray(), self._quarter_turns)
         # A copy for the caller to draw on, even if the frame was RGB of this size already.
         return np.array(upright, np.uint8, order="C", copy=frame is self._frame or None)
+
+    def grey(self, size_wh: tuple[int, int]) -> NDArray[np.uint8]:
+        """Sampled rather than averaged, and not upright."""
+        frame, (width, height) = self._frame, self._turned(size_wh)
+        scaler = _scaler(threading.get_ident(), frame.width, frame.height, size_wh, "gray")
+        grey = scaler.reformat(frame, width, height, "gray", interpolation="POINT", threads=1)
+        return np.asarray(grey.to_ndarray(), np.uint8)
 
     def _turned(self, size_wh: tuple[int, int]) -> tuple[int, int]:
         return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh
@@ -148,8 +157,14 @@ class Decoder:
             return float(stream.duration * stream.time_base)
         return whole / av.time_base if whole else None
 
-    def pictures(self, after: Place | None = None) -> Iterator[Picture]:
-        """Every picture that can be decoded; damaged packets are counted and passed over."""
+    def pictures(
+        self, after: Place | None = None, same_beat: SameBeat | None = None
+    ) -> Iterator[Picture]:
+        """Every picture that can be decoded; damaged packets are counted and passed over.
+
+        One on the `same_beat` as the one before may be left out, but is counted.
+        """
+        skipper = Skipper(self._stream, same_beat if self.has_timestamps else None)
         errors_in_a_row, turns, tape = 0, None, Tape(self._stream)
         seen_packet, number = after or (-1, 0)
         try:
@@ -157,7 +172,7 @@ class Decoder:
                 if index > seen_packet:
                     tape.take_in(packet)
                 try:
-                    frames = packet.decode()
+                    frames = skipper.decode(packet)
                     errors_in_a_row = 0
                 except av.FFmpegError:
                     self.damaged_packets += index > seen_packet
@@ -165,15 +180,18 @@ class Decoder:
                     if errors_in_a_row > _MAX_ERRORS_IN_A_ROW:
                         raise
                     continue
-                for frame in frames if index > seen_packet else ():
-                    assert isinstance(frame, av.VideoFrame)
+                for frame in frames:
+                    skipped = skipper.skipped_before(frame)
+                    if index <= seen_packet:
+                        continue
                     _require_sane_size(frame, self._shown)
                     if turns is None:
                         turns = round(frame.rotation / 90) % 4
-                    number += 1
+                    number += 1 + len(skipped) if number else 1
                     # The last, empty packet gives several pictures, so it marks no place.
                     at = index if packet.size else None
-                    counted, origin = number + self.damaged_packets, tape.origin(frame, turns)
+                    counted = number + self.damaged_packets
+                    origin = tape.origin(frame, turns, skipped)
                     yield Picture(frame, turns, counted, frame.time, at, origin)
         except av.FFmpegError as error:
             raise InvalidInput(f"{self._shown}: {error.strerror}") from None

@@ -55,7 +55,7 @@ class _Connection(threading.Thread):
         if decoder.duration_s and decoder.has_timestamps:  # Each reconnection would replay it.
             raise InvalidInput("the URL is a recording, not a live camera; download it first")
         timeline = Timeline(1 / decoder.fps, max_gap_s=live.patience.silence_s)
-        for picture in decoder.pictures():
+        for picture in decoder.pictures(same_beat=self._same_beat):
             self.heard_at = time.monotonic()
             if not decoder.has_timestamps:
                 picture = replace(picture, timestamp_s=self.heard_at)
@@ -71,6 +71,9 @@ class _Connection(threading.Thread):
             # Ending the connection makes the next one anchor its time anew.
             if abs(frame.stamp.time_s - time.time()) > _MAX_DRIFT_S:
                 raise InvalidInput(f"its time is over {_MAX_DRIFT_S} s off this machine's clock")
+
+    def _same_beat(self, earlier_s: float, later_s: float) -> bool:
+        return bool(self.stage and self.stage.same_beat(earlier_s, later_s))
 
     def abandon(self) -> None:
         """After this returns, no more frames are emitted."""

@@ -44,8 +44,11 @@ class Recording:
             if self.bookmark:
                 stage.resume(self.bookmark)
             problems, held = [], None
+            place = self.bookmark.place if self.bookmark else None
             try:
-                for picture in decoder.pictures(self.bookmark.place if self.bookmark else None):
+                for picture in decoder.pictures(
+                    place, None if self._every_frame else stage.same_beat
+                ):
                     if stop.is_set():
                         return
                     if held:

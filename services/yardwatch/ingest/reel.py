@@ -50,6 +50,7 @@ class Origin(NamedTuple):
     reel: Reel
     packets: list[Coded]  # Those that the decoder took in since the picture before.
     own: Coded | None
+    skipped: list[tuple[Coded, float]]  # Those left undecoded, each so many seconds earlier.
 
 
 class Waiting:
@@ -61,8 +62,7 @@ class Waiting:
     def add(self, packet: Coded) -> None:
         self._packets.append(packet)
 
-    def claim(self, frame: av.VideoFrame) -> Coded | None:
-        pts = frame.pts
+    def claim(self, pts: int | None) -> Coded | None:
         if own := next((packet for packet in self._packets if packet.pts == pts), None):
             self._packets.remove(own)
         return own
@@ -81,9 +81,9 @@ class Tape:
             self._new.append(coded := Coded(bytes(packet), packet.pts, packet.is_keyframe))
             self._waiting.add(coded)
 
-    def origin(self, frame: av.VideoFrame, quarter_turns: int) -> Origin:
+    def origin(self, frame: av.VideoFrame, quarter_turns: int, skipped: dict[int, float]) -> Origin:
         self._reel = reel = self._reel or Reel(self._stream, frame, quarter_turns)
-        if own := self._waiting.claim(frame):
+        if own := self._waiting.claim(frame.pts):
             own.playable = (
                 not frame.is_corrupt
                 and (frame.width, frame.height) == reel.size_wh
@@ -91,6 +91,9 @@ class Tape:
                 # Reordered pictures without timestamps cannot be told from each other.
                 and (own.pts is not None or not self._stream.codec_context.has_b_frames)
             )
+        undecoded = [(p, s) for pts, s in skipped.items() if (p := self._waiting.claim(pts))]
+        for packet, _ in undecoded:
+            packet.playable = bool(own and own.playable)
         packets = list(self._new)
         self._new.clear()
-        return Origin(reel, packets, own)
+        return Origin(reel, packets, own, undecoded)

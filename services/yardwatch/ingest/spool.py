@@ -48,6 +48,8 @@ class Spool:
             self.latest_s = time_s
             if origin.own:
                 origin.own.time_s = time_s
+            for packet, before_s in origin.skipped:
+                packet.time_s = time_s - before_s
             for packet in origin.packets:
                 if packet.is_key:
                     groups.append(_Group(origin.reel, time_s))

@@ -1,4 +1,4 @@
-"""Turns one connection's pictures into frames: timed, chosen by that time, and scaled."""
+"""Turns one connection's pictures into frames: timed, chosen by time and movement, and scaled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Frame, Stamp
 from yardwatch.core.site import Camera, Zone
+from yardwatch.ingest.activity import Glance, glance_at, has_changed
 from yardwatch.ingest.decoder import Picture, Place
 from yardwatch.ingest.motion import CameraMotion
 from yardwatch.ingest.spool import Spool
@@ -25,6 +26,8 @@ class Bookmark:
     analysis_due_s: float
     inspection_due_s: float
     inspections: int
+    idle_due_s: float = 0
+    glance: Glance | None = None
 
 
 @dataclass
@@ -46,7 +49,9 @@ class IngestStage:
     ) -> None:
         self._name, self._camera, self._timeline = name, camera, timeline
         self._started_s, self._keeping = started_s, keeping or Keeping()
-        self._analysis = Metronome(camera.analyse_fps)
+        self._analysis = Metronome(camera.most_fps)
+        self._idle = Metronome(camera.least_fps)
+        self._glance: Glance | None = None  # At the last analysed picture.
         self._inspection = Metronome(_INSPECTIONS_PER_S)
         self._inspections = 0
         self._motion = CameraMotion() if camera.moving else None
@@ -62,12 +67,20 @@ class IngestStage:
             return None
         due_s = self._analysis.due_s, self._inspection.due_s
         place = Place(picture.packet, picture.number)
-        return Bookmark(place, replace(self._timeline), *due_s, self._inspections)
+        idle = self._idle.due_s, self._glance
+        return Bookmark(place, replace(self._timeline), *due_s, self._inspections, *idle)
 
     def resume(self, mark: Bookmark) -> None:
         self._timeline, self.offset_s = replace(mark.timeline), mark.timeline.now_s or 0
         self._analysis.due_s, self._inspection.due_s = mark.analysis_due_s, mark.inspection_due_s
         self._inspections = mark.inspections
+        self._idle.due_s, self._glance = mark.idle_due_s, mark.glance
+
+    def same_beat(self, *timestamps_s: float) -> bool:
+        """Whether at most the first of the pictures with these timestamps will be analysed."""
+        if (shift_s := self._timeline.shift_s) is None:
+            return False
+        return len({self._analysis.beat(each_s + shift_s) for each_s in timestamps_s}) == 1
 
     def process(self, picture: Picture, last: bool = False) -> Frame:
         """A recording's `last` picture is always analysed, so that its tracks reach the end."""
@@ -81,11 +94,23 @@ class IngestStage:
             """Every picture that any stage sees comes from here, and so is masked."""
             return covered(picture.rgb(size_wh), self._keeping.masks)
 
-        if not (self._analysis.due(self.offset_s) or last):
+        small_wh = input_size(picture.size_wh, self._camera.detect_px)
+        if not (self._is_worth_a_look(picture, small_wh) or last):
             return Frame(stamp, pixels, None)
-        small = pixels(input_size(picture.size_wh, self._camera.detect_px))
+        small = pixels(small_wh)
         if self._motion:
             stamp = replace(stamp, pose=self._motion.pose(small, stamp))
         self._inspections += (inspect := self._inspection.due(self.offset_s))
-        survey = self._inspections % 2 == 1 or self._camera.analyse_fps < _INSPECTIONS_PER_S
+        survey = self._inspections % 2 == 1 or self._camera.least_fps < _INSPECTIONS_PER_S
         return Frame(stamp, pixels, small, inspect, inspect and survey)
+
+    def _is_worth_a_look(self, picture: Picture, small_wh: tuple[int, int]) -> bool:
+        if not self._analysis.due(self.offset_s):
+            return False
+        if self._idle.per_second == self._analysis.per_second:
+            return True
+        glance = glance_at(picture, small_wh)
+        # Against the last analysed picture, so that slow movement adds up.
+        if worth := self._idle.due(self.offset_s) or has_changed(self._glance, glance):
+            self._glance = glance
+        return worth

@@ -1,5 +1,6 @@
 """Steady time from timestamps that may be missing or wrong, and the choice of frames by it."""
 
+import math
 from dataclasses import dataclass
 
 _JUMP_S = 0.5
@@ -52,10 +53,14 @@ class Metronome:
     per_second: float
     due_s: float = 0.0
 
+    def beat(self, time_s: float) -> int:
+        """Counted from the one that is due. Of each beat, the first frame is picked."""
+        # The slack keeps a source at just this rate from losing frames to its own jitter.
+        return math.floor((time_s - self.due_s) * self.per_second + 0.15)
+
     def due(self, time_s: float) -> bool:
         period_s = 1 / self.per_second
-        # The slack keeps a source at just this rate from losing frames to its own jitter.
-        if time_s < self.due_s - 0.15 * period_s:
+        if self.beat(time_s) < 0:
             return False
         behind = time_s - self.due_s > period_s
         self.due_s = (time_s if behind else self.due_s) + period_s

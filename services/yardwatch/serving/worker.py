@@ -248,5 +248,5 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
         for name in site.cameras:
             camera = site.camera(name)
             key = name if topic.key == "camera" else camera.area
-            loads[self._bus.partition(topic, key)] += camera.analyse_fps
+            loads[self._bus.partition(topic, key)] += camera.most_fps
         return loads

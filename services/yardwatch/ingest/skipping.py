@@ -1,0 +1,49 @@
+"""Spares the decoder the pictures that neither the analysis nor another picture needs."""
+
+from collections import deque
+from collections.abc import Callable
+
+import av
+
+SameBeat = Callable[[float, float], bool]
+_REMEMBERED = 32  # Packets; more than any codec reorders.
+_NEAR_S = 1  # Timestamps that lie further apart are in doubt.
+
+
+class Skipper:
+    """The same frames are analysed with it as without. The codec alone knows which pictures
+    others depend on, so one is known to be skipped only once a later one has come out."""
+
+    def __init__(self, stream: av.VideoStream, same_beat: SameBeat | None) -> None:
+        self._codec = stream.codec_context
+        # In H.265, a picture that FFmpeg would skip may be needed by a higher temporal layer.
+        self._same_beat = same_beat if self._codec.name == "h264" else None
+        self._tick_s = float(stream.time_base or 0)
+        self._seen, self._spare = deque[int](maxlen=_REMEMBERED), deque[int](maxlen=_REMEMBERED)
+
+    def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
+        spare = packet.pts is not None and not packet.is_discard and self._is_spare(packet.pts)
+        self._codec.skip_frame = "NONREF" if spare else "DEFAULT"
+        frames: list[av.VideoFrame] = packet.decode()
+        if packet.pts is not None and not packet.is_discard:
+            self._seen.append(packet.pts)
+            self._spare.extend([packet.pts] * spare)
+        return frames
+
+    def skipped_before(self, frame: av.VideoFrame) -> dict[int, float]:
+        """The pts of each picture skipped since the last frame, and its seconds before this one."""
+        if frame.interlaced_frame:  # Each of its fields may be a packet.
+            self._same_beat = None
+        if (now := frame.pts) is None:
+            return {}
+        before_s = {pts: (now - pts) * self._tick_s for pts in self._spare}
+        passed = {pts: s for pts, s in before_s.items() if 0 <= s < _NEAR_S}
+        for pts in passed:
+            self._spare.remove(pts)
+        return {pts: s for pts, s in passed.items() if pts != now}
+
+    def _is_spare(self, pts: int) -> bool:
+        earlier = max((seen for seen in self._seen if seen < pts), default=None)
+        if not self._same_beat or earlier is None or pts in self._seen:
+            return False
+        return self._same_beat(earlier * self._tick_s, pts * self._tick_s)

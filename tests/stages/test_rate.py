@@ -1,0 +1,94 @@
+"""The analysed rate follows the scene, and what is not analysed may not even be decoded."""
+
+import contextlib
+import io
+import math
+import threading
+
+import av
+import numpy as np
+import pytest
+
+from videos import read, write_video
+from yardwatch.core.site import Site
+from yardwatch.ingest.clips import ClipMaker
+from yardwatch.ingest.decoder import Decoder
+from yardwatch.ingest.recording import Recording
+from yardwatch.ingest.spool import Spool
+from yardwatch.ingest.stage import Keeping
+
+B_FRAMES = "bframes=3:b-adapt=0:b-pyramid=normal:keyint=40:ref=3"
+
+
+def yard(count, walks=range(0), contrast=60, noise=0):
+    """A figure of the least size that is detected, which moves during the frames `walks`."""
+    random, left = np.random.default_rng(0), 40
+    for index in range(count):
+        left += 2 * (index in walks)
+        grey = np.full((352, 640), 90.0) + noise * random.standard_normal((352, 640))
+        grey[200:235, left : left + 12] += contrast
+        yield np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3)
+
+
+def offsets(frames):
+    return np.array([frame.stamp.offset_s for frame in frames if frame.small is not None])
+
+
+@pytest.mark.parametrize(("contrast", "noise"), [(60, 0), (20, 2)])
+def test_the_rate_rises_as_soon_as_a_distant_figure_moves(tmp_path, contrast, noise):
+    path = write_video(tmp_path / "a.mp4", yard(80, range(41, 60), contrast, noise), fps=20)
+    times_s = offsets(read(path)[0])
+    assert times_s[times_s < 2.1] == pytest.approx([0, 0.6, 1, 1.6, 2])
+    assert times_s[times_s > 2.1] == pytest.approx([2.2, 2.4, 2.6, 2.8, 3, 3.6, 3.95])
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [
+        ({}, 4),
+        ({"analyse_fps": 10}, 19),
+        ({"analyse_fps": 10, "idle_fps": 1}, 2),
+        ({"idle_fps": 10}, 19),
+    ],
+)
+def test_a_rate_that_was_asked_for_holds_in_a_still_scene(tmp_path, settings, count):
+    frames, _ = read(write_video(tmp_path / "a.mp4", yard(20)), **settings)
+    assert sum(offsets(frames) < 1.85) == count
+    assert offsets([frame for frame in frames if frame.survey])[:2] == pytest.approx(
+        [0, 1], abs=0.11
+    )
+
+
+@pytest.fixture(scope="module", params=[("a.mp4", B_FRAMES), ("a.ts", f"{B_FRAMES}:open-gop=1")])
+def reordered(request, tmp_path_factory):
+    name, x264 = request.param
+    path = tmp_path_factory.mktemp("video") / name
+    return write_video(path, yard(90, range(90)), fps=30, x264=x264)
+
+
+@pytest.mark.parametrize("settings", [{}, {"analyse_fps": 7}, {"analyse_fps": 30}])
+def test_skipping_changes_no_analysed_frame(reordered, settings):
+    spared, whole = (read(reordered, every, **settings)[0] for every in (False, True))
+    assert [frame.stamp.number for frame in whole] == list(range(1, 91))
+    for ours, theirs in zip(spared, (f for f in whole if f.small is not None), strict=True):
+        assert (ours.stamp.number, ours.inspect) == (theirs.stamp.number, theirs.inspect)
+        assert ours.stamp.time_s == pytest.approx(theirs.stamp.time_s, abs=1e-6)
+        assert (ours.small == theirs.small).all()
+
+
+def test_pictures_that_no_other_needs_are_not_decoded(reordered):
+    def same_beat(*times_s):
+        return len({math.floor(time_s * 5) for time_s in times_s}) == 1
+
+    with contextlib.closing(Decoder(reordered)) as decoder:
+        assert 45 <= len(list(decoder.pictures(same_beat=same_beat))) < 65
+
+
+def test_a_clip_holds_the_skipped_pictures_too(reordered):
+    site = Site.model_validate({"cameras": {"deck": {"source": str(reordered)}}})
+    spool = Spool(60, 10)
+    recording = Recording("deck", site.camera("deck"), 0, False, Keeping(spool=spool))
+    recording.read(lambda _: None, threading.Event())
+    with av.open(io.BytesIO(ClipMaker(site).mp4("deck", spool.cut(0, 1, 4)))) as clip:
+        times_s = [frame.time for frame in clip.decode(video=0)]
+    assert np.diff(times_s) == pytest.approx([1 / 30] * 89, abs=1e-3)
