@@ -31,7 +31,7 @@ def _owners(people: Boxes, things: Floats, longest_heads: float) -> Indices:
 def note_held(people: list[Person], tracks: Tracks, labels: Set[str]) -> None:
     for label in labels & tracks.sightings.keys():
         longest_heads = _LONGEST_HEADS.get(label, _ANY_LONGEST_HEADS)
-        owners = _owners(tracks.boxes, tracks.sightings[label], longest_heads)
+        owners = set(_owners(tracks.boxes, tracks.sightings[label], longest_heads).tolist())
         for row, person in enumerate(people):
             share = person.held.get(label, 0.0)
             person.held[label] = share + _LOOK_WEIGHT * ((row in owners) - share)

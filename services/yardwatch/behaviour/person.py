@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from yardwatch.behaviour.headwear import HeadVote
 from yardwatch.behaviour.timers import Dwell, Posture, Seat, Side
+from yardwatch.behaviour.trail import Trail
 from yardwatch.core.arrays import Floats
 from yardwatch.core.colours import Colours
 from yardwatch.core.labels import PERSON
@@ -14,7 +15,6 @@ from yardwatch.core.messages import Event
 _STILL_REACH = 0.2  # In body sizes.
 _PARKED_AFTER_S, _THING_PARKED_AFTER_S = 10.0, 2.0
 _LABEL_FADE = 0.95
-_TRAIL_STEP_S = 0.15
 
 
 @dataclass(eq=False, slots=True)
@@ -37,7 +37,7 @@ class Person:
     label: str = PERSON
     labels: dict[str, float] = field(default_factory=dict)  # A thing's late scores as each.
     anchor: tuple[float, float, float] | None = None  # Since when their middle has been near x, y.
-    trail: list[tuple[float, float, float, float, float]] = field(default_factory=list)  # Time, box
+    trail: Trail = field(default_factory=Trail)
     seat: Seat | None = None
     posture: Posture = field(default_factory=Posture)
     gaits: dict[str, float] = field(default_factory=dict)  # By rule type, from 0 to 1.
@@ -62,13 +62,8 @@ class Person:
         reach = _STILL_REACH * max(right - left, bottom - top)
         if not self.anchor or math.hypot(x - self.anchor[1], y - self.anchor[2]) > reach:
             self.anchor = now_s, x, y
-        if trail_s and not (self.trail and now_s - self.trail[-1][0] < _TRAIL_STEP_S):
-            # Rounded, it takes half the room in saved state.
-            self.trail.append(
-                (now_s, round(left, 1), round(top, 1), round(right, 1), round(bottom, 1))
-            )
-            while len(self.trail) > 2 and now_s - self.trail[1][0] >= trail_s:
-                del self.trail[0]
+        if trail_s:
+            self.trail.add(now_s, box, trail_s)
 
     def note_label(self, label: str, score: float) -> None:
         self.labels = {name: _LABEL_FADE * weight for name, weight in self.labels.items()}

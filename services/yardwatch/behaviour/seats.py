@@ -35,8 +35,10 @@ def note_seats(people: list[Person], tracks: Tracks, things: Tracks, labels: lis
     inside = (share > _INSIDE) & (raised > _CAB_RAISED) & (height < STANDING * width)
     astride = over & (size < _RIDER_SIZES * sizes_wh(theirs).max(1))
     seated = np.where(np.isin(labels, RIDDEN), astride, inside | (carried & (share > _CARRIED)))
-    ids = things.ids.tolist()
+    ids, near = things.ids.tolist(), seated.any(1).tolist()
     for row, person in enumerate(people):
+        if not (near[row] or person.seat):
+            continue
         own_vehicle = things.ids == (person.seat.track_id if person.seat else 0)
         # Someone who has ridden along stays aboard when it stops, even if they stand on it.
         ridden = own_vehicle & bool(person.seat and person.seat.rode)

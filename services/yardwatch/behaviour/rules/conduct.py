@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yardwatch.behaviour.gaits import path_of
+from yardwatch.behaviour.gaits import paths_of
 from yardwatch.behaviour.hands import HELD_SHARE
 from yardwatch.behaviour.person import Person
 from yardwatch.behaviour.rules.watch import Scene
@@ -62,7 +62,7 @@ class HoldingWatch(ZoneWatch):
         return max((person.held.get(label, 0), label) for label in self.rule.classes)
 
     def _breaks_rule(self, person: Person) -> bool:
-        return self._held(person)[0] >= HELD_SHARE
+        return any(person.held.get(label, 0) >= HELD_SHARE for label in self.rule.classes)
 
     def _reason(self, scene: Scene, person: Person, held_s: float) -> str:
         share, label = self._held(person)
@@ -97,11 +97,12 @@ class GaitWatch(ZoneWatch):
 
     def _breaks_rule(self, person: Person) -> bool:
         # A cyclist seems to run, but someone may well hang about by a parked bicycle.
-        aboard = person.sits_in([*self.rule.cabs, *RIDDEN * (self.rule.type == "running")])
-        return person.gaits.get(self.rule.type, 0) >= _MAJORITY and not aboard
+        return person.gaits.get(self.rule.type, 0) >= _MAJORITY and not person.sits_in(
+            [*self.rule.cabs, *RIDDEN * (self.rule.type == "running")]
+        )
 
     def _reason(self, scene: Scene, person: Person, held_s: float) -> str:
-        times_s, points = path_of(person, self._floor, scene.stamp.size_wh)
+        times_s, points = paths_of([person], self._floor, scene.stamp.size_wh)[0]
         known = np.isfinite(points).all(1) & (times_s >= person.seen_s - held_s - 1)
         times_s, points, unit = times_s[known], points[known], "m"
         if not self._floor:

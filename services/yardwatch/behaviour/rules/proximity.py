@@ -33,18 +33,26 @@ class ProximityWatch(ZoneWatch):
     _near: dict[Person, _Near]  # On this frame.
 
     def update(self, scene: Scene, on_duty: bool) -> list[Event]:
-        assert self._floor
         self._near, size_wh = {}, scene.stamp.size_wh
-        for vehicle in scene.people:
-            if vehicle.label in self.rule.classes and (moving := self._moving(vehicle, size_wh)):
-                corners, speed = moving
-                distances = _distances(self._floor.metres(scene.feet_xy, size_wh), corners)
-                close = (distances <= self.rule.distance_m) & ~cut_below(scene.boxes, size_wh)
-                for row in np.flatnonzero(close):
-                    if self._on_foot(person := scene.people[row], vehicle):
-                        near = _Near(distances[row], speed, vehicle.label)
-                        self._near[person] = min(near, self._near.get(person, near))
+        vehicles = [one for one in scene.people if one.label in self.rule.classes]
+        if moving := [(one, *how) for one in vehicles if (how := self._moving(one, size_wh))]:
+            self._note_near(scene, moving)
         return super().update(scene, on_duty)
+
+    def _note_near(self, scene: Scene, moving: list[tuple[Person, Floats, float]]) -> None:
+        assert self._floor
+        reach_m, size_wh = self.rule.distance_m, scene.stamp.size_wh
+        places = self._floor.metres(scene.feet_xy, size_wh)
+        places[cut_below(scene.boxes, size_wh)] = np.nan
+        for vehicle, corners, speed in moving:
+            about = (places >= corners.min(0) - reach_m) & (places <= corners.max(0) + reach_m)
+            near_by = np.flatnonzero(about.all(1)).tolist()
+            if not (rows := [row for row in near_by if self._on_foot(scene.people[row], vehicle)]):
+                continue
+            for row, distance_m in zip(rows, _distances(places[rows], corners), strict=True):
+                if distance_m <= reach_m:
+                    near, person = _Near(distance_m, speed, vehicle.label), scene.people[row]
+                    self._near[person] = min(near, self._near.get(person, near))
 
     def _on_foot(self, person: Person, vehicle: Person) -> bool:
         if (seat := person.seat) and seat.label in RIDDEN:
@@ -54,7 +62,7 @@ class ProximityWatch(ZoneWatch):
     def _moving(self, vehicle: Person, size_wh: tuple[int, int]) -> tuple[Floats, float] | None:
         """The corners of the floor that it covers, and its speed."""
         assert self._floor
-        then_s, *then = vehicle.trail[0]
+        then_s, *then = vehicle.trail.oldest
         boxes, over_s = np.array([then, vehicle.box]), vehicle.seen_s - then_s
         # Someone who passes before a parked vehicle moves just one edge of its box.
         moved = np.abs(boxes[1] - boxes[0]) > _EDGE_MOVED * sizes_wh(vehicle.box).min()
@@ -62,10 +70,9 @@ class ProximityWatch(ZoneWatch):
             return None
         feet = centres_xy(boxes) if cut_below(boxes, size_wh).any() else feet_xy(boxes)
         left, top, right, bottom = vehicle.box
-        pixels = np.array([*feet, [left, bottom], [right, bottom], [feet[1, 0], top]])
-        before, now, start, end, beyond = self._floor.metres(pixels, size_wh)
-        upward = np.array([[feet[1, 0], bottom], [feet[1, 0], bottom - 1]])
-        near, nearly = self._floor.metres(upward, size_wh)
+        upward = [[feet[1, 0], y] for y in (top, bottom, bottom - 1)]
+        pixels = np.array([*feet, [left, bottom], [right, bottom], *upward])
+        before, now, start, end, beyond, near, nearly = self._floor.metres(pixels, size_wh)
         if not (speed := float(np.linalg.norm(now - before)) / over_s) >= self.rule.min_speed_m_s:
             return None
         heading, away = (now - before) / (speed * over_s), nearly - near

@@ -50,7 +50,8 @@ class ZoneWatch(Watch):
 
     def _time(self, scene: Scene, row: int, holds: bool, deep: bool) -> Event | None:
         person, rule, now_s = scene.people[row], self.rule, scene.stamp.time_s
-        dwell = person.dwells.setdefault(self.key, Dwell(now_s, now_s, now_s))
+        if not (dwell := person.dwells.get(self.key)):
+            dwell = person.dwells[self.key] = Dwell(now_s, now_s, now_s)
         dwell.add(now_s, holds, float(scene.scores[row]), scene.step_s)
         dwell.deep_looks += holds and deep
         if event := person.hazards.get(self.key):

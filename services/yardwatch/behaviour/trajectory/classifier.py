@@ -53,7 +53,7 @@ class Classifier:
         """
         paths = resample(tracks)
         first, last = paths.bounds.T
-        ends_s = np.array([np.nanmax(tracks[index].times_s) for index in paths.tracks])
+        ends_s = np.array([np.fmax.reduce(tracks[index].times_s) for index in paths.tracks])
         known = (last - first >= _MIN_LIVE_STEPS) & (paths.bounds_s[:, 1] >= ends_s - LAG_S)
         views = Views(last - LAG_STEPS, first, last).only(known)
         result = np.zeros((len(tracks), len(LABELS)), np.float32)
