@@ -1,5 +1,6 @@
 """Writes and reads real video files for the tests."""
 
+import io
 import itertools
 import threading
 from fractions import Fraction
@@ -22,6 +23,20 @@ def read(path, every_frame=False, **settings):
     recording = Recording("deck", Camera(source=str(path), **settings), 1000.0, every_frame)
     recording.read(messages.append, threading.Event())
     return messages[:-1], messages[-1]
+
+
+def played(mp4):
+    """Its times and pictures, once it has proved to be what every browser plays."""
+    assert mp4.index(b"moov") < mp4.index(b"mdat")
+    with av.open(io.BytesIO(mp4)) as clip:
+        stream = clip.streams.video[0]
+        assert stream.codec_tag == "avc1" and stream.pix_fmt in ("yuv420p", "yuvj420p")
+        stream.codec_context.options = {"err_detect": "explode"}  # As Chromium decodes.
+        frames = list(clip.decode(stream))
+        assert (frames[0].width, frames[0].height) == (stream.width, stream.height)
+    assert frames[0].key_frame and not any(frame.is_corrupt for frame in frames)
+    assert len({(frame.width, frame.height) for frame in frames}) == 1
+    return [frame.time for frame in frames], [f.to_ndarray(format="rgb24") for f in frames]
 
 
 def ramp(count, size_wh=(96, 64)):

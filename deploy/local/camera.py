@@ -1,4 +1,4 @@
-"""A camera that publishes an H.264 clip to an RTSP server, in a loop and in real time."""
+"""A camera that publishes a clip to an RTSP server, in a loop and in real time."""
 
 import contextlib
 import itertools
@@ -22,13 +22,18 @@ def publishing(clip: Path, url: str) -> Iterator[list[float]]:
         ):
             video = source.streams.video[0]
             stream, started = sink.add_stream_from_template(video), time.monotonic()
-            packets = [(bytes(p), p.is_keyframe) for p in source.demux(video) if p.size]
-            for index, (data, is_keyframe) in enumerate(itertools.cycle(packets)):
-                if stop.wait(started + index / float(video.average_rate) - time.monotonic()):
+            packets = [p for p in source.demux(video) if p.size]
+            shown = sorted(p.pts for p in packets)
+            delay = max(at - p.pts for at, p in zip(shown, packets, strict=True))
+            length = 2 * shown[-1] - shown[-2] - shown[0]
+            for index, (at, coded) in enumerate(itertools.cycle(zip(shown, packets, strict=True))):
+                shift = index // len(packets) * length - shown[0]
+                if stop.wait(started + float((at + shift) * video.time_base) - time.monotonic()):
                     return
-                packet = av.Packet(data)
-                packet.stream, packet.time_base = stream, 1 / video.average_rate
-                packet.pts, packet.dts, packet.is_keyframe = index, index, is_keyframe
+                packet = av.Packet(bytes(coded))
+                packet.stream, packet.time_base = stream, video.time_base
+                packet.pts, packet.dts = coded.pts + shift + delay, at + shift
+                packet.is_keyframe = coded.is_keyframe
                 sent_s.append(time.time())
                 sink.mux(packet)
 

@@ -1,5 +1,6 @@
 """Videos whose hazards are known: a real person, cut from the demo's video, who comes and goes."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -56,10 +57,15 @@ def write_video(path: Path, pictures: Iterable[Image], fps: int = FPS) -> Path:
     return path
 
 
-def lanes_video(path: Path, length_s: float, lanes: Iterable[Lane] = LANES) -> Path:
-    # A man who walks alone on the first frame, and the same spot without him.
+@functools.cache
+def lane_tiles() -> tuple[Image, Image]:
+    """A spot of 80 by 160 pixels: empty, and with the man who walks there on the first frame."""
     frames = np.array(list(sample_frames(100))[::11])[:, 180:340, 228:308]
-    tiles = np.median(frames, 0).astype(np.uint8), frames[0]
+    return np.median(frames, 0).astype(np.uint8), frames[0].copy()
+
+
+def lanes_video(path: Path, length_s: float, lanes: Iterable[Lane] = LANES) -> Path:
+    tiles = lane_tiles()
     visits = [[(s, s + lane.stays_s) for s in lane.onsets_s(length_s)] for lane in lanes]
     return write_video(
         path,

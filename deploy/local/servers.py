@@ -1,6 +1,8 @@
 """Kafka, Triton, PostgreSQL, S3, RTSP and MQTT, each as install.sh leaves it."""
 
+import base64
 import contextlib
+import hashlib
 import json
 import os
 import pwd
@@ -169,13 +171,15 @@ class Rtsp(Server):
     def __init__(self, folder: Path, password: str) -> None:
         super().__init__(folder, [BIN / "mediamtx"])
         self.port, self.password = free_port(), password
+        # In the clear, it takes no password with a % in it.
+        hashed = "sha256:" + base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
         permissions = [{"action": "publish"}, {"action": "read"}]
         settings = {
             "rtspAddress": self.address,
             "rtspTransports": ["tcp"],
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
             "paths": {"all_others": {}},
-            "authInternalUsers": [{"user": "cam", "pass": password, "permissions": permissions}],
+            "authInternalUsers": [{"user": "cam", "pass": hashed, "permissions": permissions}],
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
 

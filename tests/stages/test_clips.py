@@ -1,6 +1,5 @@
 """Clips and stills from the spool, on real files of many kinds."""
 
-import io
 import threading
 
 import av
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 from scenes import site
-from videos import ramp, read_video, write_video
+from videos import played, ramp, read_video, write_video
 from yardwatch.core.messages import Frame
 from yardwatch.core.site import Camera
 from yardwatch.ingest.clips import ClipMaker, still
@@ -32,20 +31,10 @@ def spooled(path, spool=None, masks=()):
     return spool, [message for message in messages if isinstance(message, Frame)]
 
 
-def played(mp4):
-    """Its times and pictures, once it has proved to be what every browser plays."""
-    assert mp4.index(b"moov") < mp4.index(b"mdat")
-    with av.open(io.BytesIO(mp4)) as clip:
-        stream = clip.streams.video[0]
-        assert (stream.codec_tag, stream.pix_fmt) == ("avc1", "yuv420p")
-        frames = list(clip.decode(stream))
-    assert frames[0].key_frame and not any(frame.is_corrupt for frame in frames)
-    return [frame.time for frame in frames], [f.to_ndarray(format="rgb24") for f in frames]
-
-
-def reordered(path, codec="libx264"):
+def reordered(path, codec="libx264", open_gop=0):
     with av.open(str(path), "w") as container:
-        options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0", "x265-params": "log-level=none"}
+        x264 = f"bframes=3:b-adapt=0:scenecut=0:open-gop={open_gop}"
+        options = {"x264-params": x264, "x265-params": "log-level=none"}
         stream = container.add_stream(codec, 10, options, width=96, height=64, gop_size=10)
         for rgb in ramp(80):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
@@ -58,6 +47,8 @@ KINDS = {
     "reordered.mkv": (True, reordered),
     "reordered.ts": (True, reordered),
     "reordered.avi": (True, reordered),
+    "open-gop.mp4": (False, lambda path: reordered(path, open_gop=1)),
+    "open-gop.ts": (False, lambda path: reordered(path, open_gop=1)),
     "h265.mp4": (False, lambda path: reordered(path, "libx265")),
     "odd.avi": (False, lambda p: write_video(p, ramp(80, (97, 65)), 10, "mjpeg", "yuvj422p")),
     "444.mp4": (False, lambda path: write_video(path, ramp(80), pix_fmt="yuv444p")),
@@ -141,3 +132,15 @@ def test_a_clip_can_be_cut_while_later_pictures_are_still_in_the_decoder(name, t
     camera = Camera(source=str(reordered(tmp_path / name)))
     Recording("gate", camera, 1000, True, Keeping((), spool)).read(cut, threading.Event())
     assert min(lengths) >= 10
+
+
+def test_after_a_change_of_resolution_clips_have_the_new_size_and_are_copied_again(tmp_path):
+    parts = [write_video(tmp_path / f"{w}.ts", ramp(40, (w, 64))).read_bytes() for w in (96, 192)]
+    (tmp_path / "both.ts").write_bytes(b"".join(parts))
+    spool, frames = spooled(tmp_path / "both.ts")
+    maker = ClipMaker(site())
+    for moment_s, width in ((1003.5, 96), (1004.5, 192)):
+        _, pictures = played(maker.mp4("gate", spool.cut(1003, moment_s, 1005)))
+        assert (len(pictures), pictures[0].shape[1]) == (20, width)
+    _, pictures = played(maker.mp4("gate", spool.cut(1006.05, 1007, 1008)))
+    assert np.array_equal(pictures[0], frames[60].pixels((192, 64)))

@@ -68,3 +68,11 @@ def test_frames_are_picked_by_time(fps, wanted, picked):
     jitter = np.random.default_rng(0).uniform(-0.004, 0.004, 60 * fps)
     count = sum(map(Metronome(wanted).due, np.arange(60 * fps) / fps + jitter))
     assert count == pytest.approx(60 * picked, abs=1)
+
+
+@pytest.mark.parametrize("rate", [0.9995, 1.0005])
+def test_a_clock_that_strays_by_43_s_a_day_is_kept_on_time(rate):
+    timeline = Timeline(0.5)
+    for host_s in np.arange(0, 7200, 0.5):
+        timeline.steer(host_s - timeline.advance(host_s * rate), 0.5)
+    assert timeline.now_s == pytest.approx(host_s, abs=0.05)

@@ -14,7 +14,7 @@ import numpy as np
 from yardwatch.core.arrays import Image
 from yardwatch.core.site import Site, Zone
 from yardwatch.ingest.decoder import Picture
-from yardwatch.ingest.reel import Coded, Reel, Waiting
+from yardwatch.ingest.reel import Coded, Reel, coded_of
 from yardwatch.ingest.spool import Cut
 from yardwatch.models.blur import blurred, find_heads
 from yardwatch.runtime.masks import covered, masks_of
@@ -23,7 +23,7 @@ Size = tuple[int, int]
 _TIME_BASE = Fraction(1, 90_000)
 _MAX_SIDE_PX, _MAX_FPS = 1280, 15
 _LONGEST_LEAD_S = 10  # A copy begins at a keyframe, which may lie this long before its start.
-_MAX_REORDERED = 16
+_MAX_REORDERED, _LAST_FEW = 16, 4
 _SECONDS_KEPT = 256
 _X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "colorspace": "bt470bg"}
 
@@ -35,25 +35,20 @@ def _time_s(packet: Coded) -> float:
 def _pictures(cut: Cut, from_s: float) -> Iterator[tuple[float, Picture]]:
     """Decode again, in rising time, what can be decoded of the cut from then on."""
     keys = (i for i, p in enumerate(cut.packets) if p.is_key and _time_s(p) <= from_s)
-    codec, waiting = cut.reel.decoder(), Waiting()
+    codec = cut.reel.decoder()
     for coded in [*cut.packets[max(keys, default=0) :], None]:
         packet = av.Packet(coded.data) if coded else None
         if coded and packet is not None:
-            packet.pts, packet.is_keyframe = coded.pts, coded.is_key
-            waiting.add(coded)
+            packet.opaque, packet.is_keyframe = coded, coded.is_key
         with contextlib.suppress(av.FFmpegError):
             for frame in codec.decode(packet):
-                if (own := waiting.claim(frame.pts)) and from_s <= (
-                    time_s := _time_s(own)
-                ) < math.inf:
+                if (own := coded_of(frame)) and from_s <= (time_s := _time_s(own)) < math.inf:
                     from_s = time_s
                     yield time_s, Picture(frame, cut.reel.quarter_turns, 0, None)
 
 
 def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
     """The very picture at the cut's start, at the source's size."""
-    if not any(p.time_s == cut.start_s and (p.playable or p.pts is not None) for p in cut.packets):
-        return None  # Without a timestamp, it could be taken for its neighbour.
     with contextlib.suppress(av.FFmpegError):
         for time_s, picture in itertools.islice(_pictures(cut, cut.start_s), 1):
             if time_s == cut.start_s:
@@ -63,18 +58,38 @@ def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
 
 def _copyable(cut: Cut) -> list[Coded]:
     """The packets to copy; none if the video has to be encoded anew."""
-    key_s = _time_s(cut.packets[0])
-    if not cut.reel.template or key_s < cut.start_s - _LONGEST_LEAD_S:
+    reel, packets, key = cut.reel, cut.packets, cut.packets[0]
+    if not (reel.template and cut.start_s - _LONGEST_LEAD_S <= _time_s(key) < math.inf):
         return []
-    # Pictures that show before their keyframe may need the group before it.
-    packets = [packet for packet in cut.packets if _time_s(packet) >= key_s]
+    if not (
+        reel.starts_afresh(key) and (cut.size_wh == reel.size_wh or reel.describes_itself(key))
+    ):
+        return []
     last = max((i for i, p in enumerate(packets) if _time_s(p) <= cut.end_s), default=-1)
     sound = list(
         itertools.takewhile(lambda p: p.playable and p.time_s is not None, packets[: last + 1])
     )
     # The last few may only have been waiting in the decoder.
     still_waiting = len(packets) - len(sound) <= _MAX_REORDERED
-    return sound if len(sound) > last or still_waiting else []
+    alike = all(p.size_wh in (None, cut.size_wh) and _time_s(p) >= _time_s(key) for p in sound)
+    whole = len(sound) > last or still_waiting
+    return sound if whole and alike and _unbroken(reel, sound) else []
+
+
+def _unbroken(reel: Reel, packets: list[Coded]) -> bool:
+    """A browser stops at a reference to a lost picture, which FFmpeg otherwise passes over."""
+    # Pictures that show before the very last ones may be yet to come.
+    steps_s = np.diff(sorted(map(_time_s, packets)))[:-_LAST_FEW]
+    if not steps_s.size or steps_s.max() < 1.5 * np.median(steps_s):
+        return True
+    codec = reel.decoder()
+    codec.options = {"err_detect": "explode", "skip_loop_filter": "all"}
+    try:
+        for coded in packets:
+            codec.decode(av.Packet(coded.data))
+    except av.FFmpegError:
+        return False
+    return True
 
 
 def _mp4(packets: list[Coded], template: av.VideoStream | None, size_wh: Size) -> bytes:
@@ -104,16 +119,17 @@ class ClipMaker:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._seconds: dict[tuple[Reel, int], list[Coded]] = {}
+        self._seconds: dict[tuple[Reel, Size, int], list[Coded]] = {}
 
     def mp4(self, camera: str, cut: Cut) -> bytes | None:
         """None if nothing of the cut can be decoded."""
         masks = masks_of(self._site, camera)
         if not (masks or self._site.evidence.blur_heads) and (packets := _copyable(cut)):
             with contextlib.suppress(av.FFmpegError):  # Such as two pictures with one time.
-                return _mp4(packets, cut.reel.template, cut.reel.size_wh)
-        shrink = min(1, _MAX_SIDE_PX / max(cut.reel.size_wh))
-        width, height = (max(2, int(side * shrink) // 2 * 2) for side in cut.reel.size_wh)
+                template = None if cut.reel.describes_itself(packets[0]) else cut.reel.template
+                return _mp4(packets, template, cut.size_wh)
+        shrink = min(1, _MAX_SIDE_PX / max(cut.size_wh))
+        width, height = (max(2, int(side * shrink) // 2 * 2) for side in cut.size_wh)
         size_wh = (height, width) if cut.reel.quarter_turns % 2 else (width, height)
         with contextlib.suppress(av.FFmpegError):  # No camera's video may stop the watch.
             if packets := self._encoded(cut, masks, size_wh):
@@ -122,7 +138,7 @@ class ClipMaker:
 
     def _encoded(self, cut: Cut, masks: list[Zone], size_wh: Size) -> list[Coded]:
         wanted = range(math.floor(cut.start_s), math.ceil(cut.end_s))
-        seconds = {n: self._seconds[cut.reel, n] for n in wanted if (cut.reel, n) in self._seconds}
+        seconds = {n: known for n in wanted if (known := self._seconds.get((cut.reel, size_wh, n)))}
         times_s = [packet.time_s for packet in cut.packets if packet.time_s is not None]
         missing = sorted({int(time_s) for time_s in times_s}.intersection(wanted) - seconds.keys())
         pictures = _pictures(cut, missing[0]) if missing else ()
@@ -132,7 +148,7 @@ class ClipMaker:
             if n in missing:
                 seconds[n] = self._second(group, masks, size_wh)
                 if times_s[0] <= n and n + 1 < max(times_s):  # It is whole.
-                    self._seconds[cut.reel, n] = seconds[n]
+                    self._seconds[cut.reel, size_wh, n] = seconds[n]
         for key in list(self._seconds)[:-_SECONDS_KEPT]:
             del self._seconds[key]
         return [packet for n in sorted(seconds) for packet in seconds[n]]

@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -116,6 +116,7 @@ class Decoder:
     def __init__(self, source: str | Path, timeout_s: float | None = None) -> None:
         self._shown = source if isinstance(source, Path) else urls.public(source)
         self.damaged_packets = 0
+        self.on_packet: Callable[[], None] = lambda: None  # It may raise, to end the reading.
         try:
             if isinstance(source, Path):
                 _require_video_file(source)
@@ -124,8 +125,13 @@ class Decoder:
                     f"file:{source}", options=options, metadata_errors="ignore"
                 )
             else:
+                # RTSP names its codec. Probing would hold back seven pictures, and so mistime all.
+                haste = {"probesize": "32"} if urls.scheme(source).startswith("rtsp") else {}
                 self._container = av.open(
-                    source, options=_STREAM_OPTIONS, timeout=timeout_s, metadata_errors="ignore"
+                    source,
+                    options=_STREAM_OPTIONS | haste,
+                    timeout=timeout_s,
+                    metadata_errors="ignore",
                 )
         except av.FFmpegError as error:
             cause = "not a video, or one whose index is missing" if timeout_s is None else None
@@ -169,6 +175,7 @@ class Decoder:
         seen_packet, number = after or (-1, 0)
         try:
             for index, packet in self._packets(seen_packet):
+                self.on_packet()
                 if index > seen_packet:
                     tape.take_in(packet)
                 try:

@@ -16,6 +16,7 @@ from yardwatch.ingest.timing import Timeline
 
 _MAX_STUCK_READERS = 4
 _MAX_DRIFT_S = 30
+_SHORTEST_STEP_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Patience:
     first_retry_s: float = 0.5
     longest_retry_s: float = 10
     tick_s: float = 1
+    keyframe_s: float = 60  # For the first picture, while packets come that need an earlier one.
 
 
 class _Connection(threading.Thread):
@@ -34,7 +36,7 @@ class _Connection(threading.Thread):
         self._live, self._emit = live, emit
         self._abandoned = False
         self._emitting = threading.Lock()
-        self.heard_at = time.monotonic()
+        self.heard_at = self._began_at = time.monotonic()
         self.stage: IngestStage | None = None
         self.problem = "the stream ended"
         self.bug: Exception | None = None
@@ -54,9 +56,12 @@ class _Connection(threading.Thread):
         live = self._live
         if decoder.duration_s and decoder.has_timestamps:  # Each reconnection would replay it.
             raise InvalidInput("the URL is a recording, not a live camera; download it first")
-        timeline = Timeline(1 / decoder.fps, max_gap_s=live.patience.silence_s)
+        timeline = Timeline(_SHORTEST_STEP_S, max_gap_s=live.patience.silence_s)
+        decoder.on_packet = self._on_packet
         for picture in decoder.pictures(same_beat=self._same_beat):
-            self.heard_at = time.monotonic()
+            before, self.heard_at = self.heard_at, time.monotonic()
+            # The rate that a stream claims is often wrong, so bad timestamps give way to arrival.
+            timeline.step_s = max(_SHORTEST_STEP_S, self.heard_at - before)
             if not decoder.has_timestamps:
                 picture = replace(picture, timestamp_s=self.heard_at)
             with self._emitting:
@@ -65,15 +70,23 @@ class _Connection(threading.Thread):
                 self.stage = self.stage or IngestStage(
                     live.name, live.camera, timeline, time.time(), live.keeping
                 )
-                frame = self.stage.process(picture)
+                before_s, frame = self.stage.time_s, self.stage.process(picture)
                 if frame.small is not None:
                     self._emit(frame)
-            # Ending the connection makes the next one anchor its time anew.
-            if abs(frame.stamp.time_s - time.time()) > _MAX_DRIFT_S:
+            # A camera's clock strays by seconds a day, and would part its view from the others'.
+            behind_s = time.time() - frame.stamp.time_s
+            timeline.steer(behind_s, frame.stamp.time_s - before_s)
+            if abs(behind_s) > _MAX_DRIFT_S:  # The next connection anchors its time anew.
                 raise InvalidInput(f"its time is over {_MAX_DRIFT_S} s off this machine's clock")
 
     def _same_beat(self, earlier_s: float, later_s: float) -> bool:
         return bool(self.stage and self.stage.same_beat(earlier_s, later_s))
+
+    def _on_packet(self) -> None:
+        if self._abandoned:
+            raise InvalidInput("it sends nothing that can be decoded")
+        if not self.stage and time.monotonic() - self._began_at < self._live.patience.keyframe_s:
+            self.heard_at = time.monotonic()
 
     def abandon(self) -> None:
         """After this returns, no more frames are emitted."""

@@ -1,13 +1,15 @@
 """A stream's packets, kept so that they can be copied or decoded again after it has closed."""
 
 import io
+import re
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import av
 
-_MAX_WAITING = 64
+_MAX_UNSHOWN, _MAX_RECENT = 1024, 64
+_NAL_IDR, _NAL_SPS = 5, 7
 _BROWSER_FORMATS = ("yuv420p", "yuvj420p")
 
 
@@ -18,6 +20,11 @@ class Coded:
     is_key: bool
     playable: bool = False  # Whether a browser could show it as it is.
     time_s: float | None = None  # The capture time of its picture, once that is known.
+    size_wh: tuple[int, int] | None = None  # Likewise.
+
+
+def coded_of(frame: av.VideoFrame) -> Coded | None:
+    return own if isinstance(own := frame.opaque, Coded) else None
 
 
 class Reel:
@@ -28,16 +35,35 @@ class Reel:
         self.size_wh, self._name = (first.width, first.height), codec.name
         needed = ("extradata", "width", "height", "pix_fmt", "codec_tag", "bits_per_coded_sample")
         self._settings = {name: getattr(codec, name) for name in needed}
+        header = codec.extradata or b""  # From an MP4, it tells of lengths in place of start codes.
+        self._length_bytes = header[4] % 4 + 1 if len(header) > 4 and header[0] == 1 else 0
         self.template: av.VideoStream | None = None  # For an MP4, if packets may be copied.
         if codec.name == "h264" and not quarter_turns:
             holder = av.open(io.BytesIO(), "w", "mp4")
             self.template = holder.add_stream_from_template(stream, opaque=True)
             self.template.metadata.clear()
 
+    def starts_afresh(self, key: Coded) -> bool:
+        """Whether no later H.264 packet refers to what came before this one, as in an open GOP."""
+        return _NAL_IDR in self._units(key.data)
+
+    def describes_itself(self, key: Coded) -> bool:
+        """Whether an H.264 keyframe brings its settings, which may be newer than the stream's."""
+        return not self._length_bytes and _NAL_SPS in self._units(key.data)
+
+    def _units(self, data: bytes) -> set[int]:
+        if not (size := self._length_bytes):
+            return {head[0] & 31 for head in re.findall(rb"(?s)\x00\x00\x01(.)", data)}
+        types, at = set(), size
+        while at < len(data):
+            types.add(data[at] & 31)
+            at += int.from_bytes(data[at - size : at]) + size
+        return types
+
     def decoder(self) -> av.VideoCodecContext:
         codec = av.CodecContext.create(self._name, "r")
         assert isinstance(codec, av.VideoCodecContext)
-        codec.thread_count = 1
+        codec.thread_count, codec.copy_opaque = 1, True
         for name, value in self._settings.items():
             if value:
                 setattr(codec, name, value)
@@ -53,45 +79,34 @@ class Origin(NamedTuple):
     skipped: list[tuple[Coded, float]]  # Those left undecoded, each so many seconds earlier.
 
 
-class Waiting:
-    """The packets inside a decoder, whose pictures may come out in another order."""
-
-    def __init__(self) -> None:
-        self._packets = deque[Coded](maxlen=_MAX_WAITING)
-
-    def add(self, packet: Coded) -> None:
-        self._packets.append(packet)
-
-    def claim(self, pts: int | None) -> Coded | None:
-        if own := next((packet for packet in self._packets if packet.pts == pts), None):
-            self._packets.remove(own)
-        return own
-
-
 class Tape:
-    """Follows a decoder, and gives each of its pictures an `Origin`."""
+    """Follows a decoder, and gives each of its pictures an `Origin`.
+
+    A packet is tied to its picture through FFmpeg's `opaque`: timestamps may repeat or be missing.
+    """
 
     def __init__(self, stream: av.VideoStream) -> None:
-        self._stream, self._waiting = stream, Waiting()
-        self._new = deque[Coded](maxlen=16 * _MAX_WAITING)
+        self._stream, stream.codec_context.copy_opaque = stream, True
+        self._new = deque[Coded](maxlen=_MAX_UNSHOWN)
+        self._recent = deque[Coded](maxlen=_MAX_RECENT)  # Newest first, to find skipped ones.
         self._reel: Reel | None = None
 
     def take_in(self, packet: "av.Packet[av.VideoStream]") -> None:
         if packet.size:
             self._new.append(coded := Coded(bytes(packet), packet.pts, packet.is_keyframe))
-            self._waiting.add(coded)
+            self._recent.appendleft(coded)
+            packet.opaque = coded
 
     def origin(self, frame: av.VideoFrame, quarter_turns: int, skipped: dict[int, float]) -> Origin:
         self._reel = reel = self._reel or Reel(self._stream, frame, quarter_turns)
-        if own := self._waiting.claim(frame.pts):
-            own.playable = (
-                not frame.is_corrupt
-                and (frame.width, frame.height) == reel.size_wh
-                and frame.format.name in _BROWSER_FORMATS
-                # Reordered pictures without timestamps cannot be told from each other.
-                and (own.pts is not None or not self._stream.codec_context.has_b_frames)
-            )
-        undecoded = [(p, s) for pts, s in skipped.items() if (p := self._waiting.claim(pts))]
+        if own := coded_of(frame):
+            own.size_wh = frame.width, frame.height
+            own.playable = not frame.is_corrupt and frame.format.name in _BROWSER_FORMATS
+        undecoded = [
+            (packet, before_s)
+            for pts, before_s in skipped.items()
+            if (packet := next((p for p in self._recent if p.pts == pts), None))
+        ]
         for packet, _ in undecoded:
             packet.playable = bool(own and own.playable)
         packets = list(self._new)

@@ -30,6 +30,7 @@ class Cut:
     packets: list[Coded]
     start_s: float
     end_s: float
+    size_wh: tuple[int, int]  # At its moment, before it is turned upright.
 
 
 class Spool:
@@ -81,4 +82,5 @@ class Spool:
             first = max((i for i, g in enumerate(groups) if key_s(g) <= start_s), default=0)
             packets = list(itertools.chain(*(group.packets for group in groups[first:])))
         last_s = max((p.time_s for p in packets if p.time_s is not None), default=-math.inf)
-        return Cut(reel, packets, start_s, end_s) if last_s > moment_s - _LATE_S else None
+        size_wh = begun[-1].packets[0].size_wh or reel.size_wh
+        return Cut(reel, packets, start_s, end_s, size_wh) if last_s > moment_s - _LATE_S else None

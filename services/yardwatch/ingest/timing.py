@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 _JUMP_S = 0.5
 _SMALLEST_STEP_S = 0.001
+_STEERING = 0.02
 
 
 @dataclass
@@ -27,6 +28,11 @@ class Timeline:
         step_s = self.step_s if timestamp_s is None else self._step(before_s, timestamp_s)
         self.now_s = before_s + step_s
         return self.now_s
+
+    def steer(self, behind_s: float, passed_s: float) -> None:
+        """Lean towards another clock by up to 2% of the time that has passed."""
+        if self.shift_s is not None:
+            self.shift_s += _STEERING * min(passed_s, 1) * max(-1, min(behind_s, 1))
 
     def _step(self, before_s: float, timestamp_s: float) -> float:
         if self.shift_s is not None:
