@@ -175,7 +175,7 @@ def test_another_encoding_is_refused_at_its_first_doubtful_letter(tmp_path):
 
 
 def test_names_keep_their_case_and_their_spaces(tmp_path):
-    site = load(tmp_path, "Cameras: {Zones: {Source: 'at 9\xa0AM.mov'}, <<: {B: {source: b}}}")
+    site = load(tmp_path, "Cameras: {Zones: {Source: at 9\xa0AM.mov\xa0}, <<: {B: {source: b}}}")
     assert set(site.cameras) == {"Zones", "B"}
     assert site.cameras["Zones"].source == str(tmp_path / "at 9\xa0AM.mov")
 

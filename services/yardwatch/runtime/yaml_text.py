@@ -9,7 +9,6 @@ _MAX_VALUES = 500_000  # Aliases can make a short file stand for any number.
 _MAX_ITEMS, _MAX_DEPTH = 20_000, 20
 # The keys in these sections are the user's own names. All others are settings, in any case.
 _NAMED = ("cameras", "zones", "lines", "masks", "webhooks", "mqtt", "labels")
-_LAYOUT_SPACES = re.compile(r"""(?:^|(?<=[-:,\[\]{}"']))[ \xa0]+|\xa0(?=#)""", re.MULTILINE)
 _CURLY = "\u201c\u201d\u201e\u2018\u2019"
 _IN_CURLY_QUOTES = re.compile(f"[{_CURLY}]([^\u201c\u201d\u201e]*)[{_CURLY}]")
 _CUT_OFF_QUOTE = re.compile("[\u201c\u201e][^\u201c\u201d]*")
@@ -31,13 +30,17 @@ class TextLoader(yaml.SafeLoader):
     }
 
     def __init__(self, text: str) -> None:
-        self._text = _LAYOUT_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
-        super().__init__(self._text)
+        super().__init__(text)
+        self._text, self._spaced = text, text.replace("\xa0", " ") + "\0"
         self._holds_names = [False]  # For each collection that is open.
-        self._mended: list[yaml.ScalarNode] = []
+        self._mended: list[tuple[int, int, str]] = []  # Spans of the text, for `tidied`.
         self._count = 0  # Of values, with aliases expanded.
         self._sizes: dict[yaml.Node, tuple[int, int]] = {}  # An anchor's values, and its depth.
         self._deepest = 0  # Within the node that is open.
+
+    def peek(self, index: int = 0) -> str:
+        """The scanner takes a non-breaking space for a space, but copies values from the text."""
+        return self._spaced[self.index + index]
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """`index` is a value's key, an item's place, or None for a key."""
@@ -78,22 +81,26 @@ class TextLoader(yaml.SafeLoader):
                     raise _refusal(f"{key.value!r} is given twice", key.start_mark)
                 seen.add(key.value)
         elif isinstance(node, yaml.ScalarNode):
-            value = node.value if node.style else node.value.strip()
-            if not node.style and (quoted := _IN_CURLY_QUOTES.fullmatch(value)):
-                value = quoted[1]
-            elif not node.style and _CUT_OFF_QUOTE.fullmatch(value):
-                raise _refusal('use straight quotes (") here, not curly ones', node.start_mark)
-            if (value := value.lower() if is_setting else value) != node.value:
-                node.value = value
-                self._mended.append(node)
+            self._mend(node, is_setting)
+
+    def _mend(self, node: yaml.ScalarNode, is_setting: bool) -> None:
+        before, start, end = node.value, node.start_mark.index, node.end_mark.index
+        if not node.style and (quoted := _IN_CURLY_QUOTES.fullmatch(before)):
+            node.value = quoted[1]
+        elif not node.style and _CUT_OFF_QUOTE.fullmatch(before):
+            raise _refusal('use straight quotes (") here, not curly ones', node.start_mark)
+        node.value = value = node.value.lower() if is_setting else node.value
+        if value != before:
+            written = value if value.isidentifier() else "'" + value.replace("'", "''") + "'"
+            self._mended.append((start, end, written))
+        elif "\xa0" in value:
+            self._mended.append((start, end, self._text[start:end]))
 
     def tidied(self) -> str:
         """The text, with what was forgiven put right for other parsers."""
         self.get_single_node()
         parts, done = [], 0
-        for node in self._mended:
-            word = node.value
-            written = word if word.isidentifier() else "'" + word.replace("'", "''") + "'"
-            parts += [self._text[done : node.start_mark.index], written]
-            done = node.end_mark.index
-        return "".join([*parts, self._text[done:]])
+        for start, end, written in self._mended:
+            parts += [self._spaced[done:start], written]
+            done = end
+        return "".join([*parts, self._spaced[done:-1]])
