@@ -1,4 +1,5 @@
 import pytest
+from hypothesis import HealthCheck, settings
 
 from deploy.local.cluster import Cluster
 from deploy.local.processes import installed
@@ -6,6 +7,21 @@ from deploy.local.servers import Kafka, Postgres, Rtsp
 from needs import unavailable
 from videos import read_video, write_video
 from yardwatch.demo.sample import sample_video
+
+# Every run tries the same examples. `--hypothesis-profile=explore` tries many new ones.
+settings.register_profile(
+    "explore",
+    settings(
+        max_examples=1000,
+        derandomize=False,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    ),
+)
+settings.register_profile(
+    "seeded", settings.get_profile("explore"), max_examples=50, derandomize=True
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ def _centring(points: Floats) -> Floats:
     """The matrix that gives the points a mean of 0 and a spread of 1."""
     x, y = mean = points.mean(0)
     spread = np.linalg.norm(points - mean, axis=1).mean()
-    if not spread > 0:
+    if not spread > 1e-9:
         raise InvalidInput("the floor points are all the same")
     return np.array([[1 / spread, 0, -x / spread], [0, 1 / spread, -y / spread], [0, 0, 1]])
 
@@ -38,7 +38,7 @@ class Floor:
         """
         if len(pixels) < 4:
             raise InvalidInput("a floor needs four points or more")
-        if pixels.shape != metres.shape or not np.isfinite([pixels, metres]).all():
+        if pixels.shape != metres.shape or not (np.abs([pixels, metres]) < 1e12).all():
             raise InvalidInput(
                 "each floor point needs two numbers for its pixel and two for metres"
             )

@@ -26,7 +26,8 @@ def polygon_area(corners: Floats) -> float:
 def crosses_itself(corners: Floats) -> bool:
     along = np.roll(corners, -1, 0) - corners
     start_side = cross(along[:, None], corners - corners[:, None])
-    straddles = start_side * np.roll(start_side, -1, 1) < -1e-18
+    start_side[np.abs(start_side) < 1e-12] = 0  # On the line, but for rounding.
+    straddles = start_side * np.roll(start_side, -1, 1) < 0
     return bool((straddles & straddles.T).any())
 
 
