@@ -112,7 +112,8 @@ def console(
         hint += "\nFor accounts that last: yardwatch users add NAME --role operator"
     shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
     page = origin or f"http{'s' * bool(tls)}://{shown}:{port}"
-    app = server.application(backend, Guard(Sessions(accounts, password), port, origin))
+    guard = Guard(Sessions(accounts, password), port, origin, settings.requests_per_s)
+    app = server.application(backend, guard)
     server.serve(app, host, port, tls, lambda: print(f"Console: {page}{hint}", flush=True))
 
 

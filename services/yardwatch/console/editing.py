@@ -12,6 +12,7 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.resolver import VersionedResolver
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import MAX_CORNERS
 from yardwatch.results.run_site import FLOOR
 from yardwatch.runtime.yaml_text import TextLoader
 
@@ -45,6 +46,8 @@ def _node(value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict):
         node = CommentedMap((key, _node(item, depth + 1)) for key, item in value.items())
     elif isinstance(value, list):
+        if len(value) > MAX_CORNERS and isinstance(value[0], list):
+            raise InvalidInput(f"a polygon is over the limit of {MAX_CORNERS:,} corners")
         node = CommentedSeq(_node(item, depth + 1) for item in value)
     else:
         return (

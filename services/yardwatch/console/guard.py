@@ -12,10 +12,13 @@ from pydantic import BaseModel, Field
 
 from yardwatch.console.accounts import Paused, Session, Sessions
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import REQUESTS_PER_S
 from yardwatch.runtime.failures import NotFound
+from yardwatch.runtime.rates import Rate, TooOften
 from yardwatch.runtime.yaml_files import validated
 
 SESSION = web.RequestKey("session", Session)
+_MAX_BODY_BYTES, _SIGN_INS_PER_S = 4_000_000, 2
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self' data:; media-src 'self'; connect-src 'self'; base-uri 'none'; "
@@ -32,7 +35,14 @@ class Conflict(InvalidInput):
     """Someone else changed it first."""
 
 
-_STATUSES = {Paused: 429, Conflict: 409, NotFound: 404, InvalidInput: 400, OSError: 503}
+_STATUSES = {
+    Paused: 429,
+    TooOften: 429,
+    Conflict: 409,
+    NotFound: 404,
+    InvalidInput: 400,
+    OSError: 503,
+}
 
 
 class _Login(BaseModel):
@@ -46,7 +56,7 @@ def refusal(status: int, message: str) -> web.Response:
 
 async def body_of(request: web.Request) -> dict[str, Any]:
     try:
-        body = await request.json()
+        body = await request.clone(client_max_size=_MAX_BODY_BYTES).json()
     except (ValueError, LookupError, RecursionError):
         body = None
     if not isinstance(body, dict):
@@ -59,11 +69,15 @@ async def add_headers(_request: web.Request, response: web.StreamResponse) -> No
 
 
 class Guard:
-    def __init__(self, sessions: Sessions, port: int, url: str | None) -> None:
+    def __init__(
+        self, sessions: Sessions, port: int, url: str | None, requests_per_s: int = REQUESTS_PER_S
+    ) -> None:
         """`url` is the address by which browsers reach the console, if that has a name."""
         self._sessions, self._url = sessions, urlsplit(url or "")
         self._cookie = f"yardwatch-{port}"  # Browsers share a host's cookies among its ports.
         self._one_at_a_time = asyncio.Lock()
+        self._requests = Rate("requests of one session", requests_per_s)
+        self._sign_ins = Rate("sign-ins from one address", _SIGN_INS_PER_S, window_s=60)
 
     def _is_ours(self, host: str) -> bool:
         """DNS rebinding needs a name, so any address will do."""
@@ -88,8 +102,9 @@ class Guard:
             return refusal(415, "Send application/json.")
         if request.path == "/api/session" and changes:
             return None
-        if not (session := self._sessions.find(request.cookies.get(self._cookie, ""))):
+        if not (session := self._sessions.find(token := request.cookies.get(self._cookie, ""))):
             return refusal(401, "Sign in first.")
+        self._requests.count(token)
         request[SESSION] = session
         sets_up = request.path.startswith("/api/setup")
         if session.account.role != "operator" and (changes or sets_up):
@@ -101,6 +116,8 @@ class Guard:
         try:
             refused = self._refused(request)
             return await handler(request) if refused is None else refused
+        except web.HTTPRequestEntityTooLarge:
+            return refusal(413, f"The request is over the limit of {_MAX_BODY_BYTES:,} bytes.")
         except tuple(_STATUSES) as error:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             return refusal(status, str(error))
@@ -114,6 +131,7 @@ class Guard:
         return web.json_response({"name": session.name, "role": session.account.role})
 
     async def _in(self, request: web.Request) -> web.Response:
+        self._sign_ins.count(request.remote or "")
         login = validated(_Login, await body_of(request))
         async with self._one_at_a_time:
             attempt = login.name.strip(), login.password, request.remote or "", time.time()

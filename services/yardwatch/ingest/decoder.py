@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 from yardwatch.core import urls
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import MAX_SIDE_PX
 from yardwatch.core.site import Camera
 from yardwatch.ingest.reel import Origin, Tape
 from yardwatch.ingest.skipping import SameBeat, Skipper
 from yardwatch.runtime.files import IMAGE_SUFFIXES, blaming
 
-MAX_SIDE_PX = 8192
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM_OPTIONS = {
     "rtsp_transport": "tcp",
@@ -145,6 +145,11 @@ class Decoder:
         if self._stream.codec_context is None:
             self.close()
             raise InvalidInput(f"{self._shown}: its video codec cannot be decoded")
+        try:
+            _require_sane_size(self._stream.codec_context, self._shown)
+        except InvalidInput:
+            self.close()
+            raise
         self._stream.codec_context.thread_count = 1  # More threads cost more CPU for each frame.
         self.fps = float(self._stream.guessed_rate or self._stream.average_rate or 25)
 
@@ -226,13 +231,15 @@ def jpeg_picture(jpeg: bytes, number: int, timestamp_s: float) -> Picture:
     try:
         (frame,) = codec.decode(av.Packet(jpeg))
     except (av.FFmpegError, ValueError):
-        raise InvalidInput(f"picture {number} is not a JPEG that can be read") from None
+        raise InvalidInput(
+            f"picture {number} is not a JPEG of up to {MAX_SIDE_PX} pixels a side"
+        ) from None
     assert isinstance(frame, av.VideoFrame)
     _require_sane_size(frame, f"picture {number}")
     return Picture(frame, 0, number, timestamp_s)
 
 
-def _require_sane_size(frame: av.VideoFrame, shown: object) -> None:
+def _require_sane_size(frame: av.VideoFrame | av.VideoCodecContext, shown: object) -> None:
     if max(frame.width, frame.height) > MAX_SIDE_PX:
         raise InvalidInput(
             f"{shown}: frames of {frame.width}x{frame.height} are over "

@@ -11,8 +11,13 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.runtime.failures import NotFound, Outage
 from yardwatch.serving.settings import PREFIX, load_settings
 
+USER_AGENT = "yardwatch-client"
 _DEADLINE_S = 25
-_OPTIONS = [("grpc.max_receive_message_length", 64 << 20), ("grpc.enable_http_proxy", 0)]
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 64 << 20),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.primary_user_agent", USER_AGENT),
+]
 
 
 class Client:
@@ -55,7 +60,7 @@ class Client:
         match error.code():
             case grpc.StatusCode.NOT_FOUND:
                 return NotFound(error.details())
-            case grpc.StatusCode.INVALID_ARGUMENT:
+            case grpc.StatusCode.INVALID_ARGUMENT | grpc.StatusCode.RESOURCE_EXHAUSTED:
                 return InvalidInput(error.details())
             case grpc.StatusCode.UNAUTHENTICATED:
                 return InvalidInput(f"{self._address} needs its token in {PREFIX}TOKEN")

@@ -18,7 +18,9 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.runtime.rates import Rate, TooOften
 from yardwatch.serving import metrics, tracing
+from yardwatch.serving.client import USER_AGENT
 from yardwatch.serving.failures import NotFound, Outage
 from yardwatch.serving.service import Service
 from yardwatch.serving.settings import PREFIX, Settings, tls_of
@@ -27,6 +29,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 _MAX_REQUEST_BYTES = 16 << 20
 _GRACE_S = 1
 _STATUSES = {
+    TooOften: grpc.StatusCode.RESOURCE_EXHAUSTED,
     NotFound: grpc.StatusCode.NOT_FOUND,
     InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
     Outage: grpc.StatusCode.UNAVAILABLE,
@@ -66,13 +69,18 @@ class _Guard(grpc.aio.ServerInterceptor):
         return grpc.stream_stream_rpc_method_handler(refuse)
 
 
-def _handler(api: object, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(
+    api: object, method: MethodDescriptor, rate: Rate
+) -> "grpc.RpcMethodHandler[Any, Any]":
     call = getattr(api, re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower())
 
     @contextlib.asynccontextmanager
     async def reported(context: Context) -> AsyncGenerator[None]:
         headers = {name: str(value) for name, value in context.invocation_metadata() or ()}
         try:
+            # The console speaks for all its users, and limits each of them itself.
+            if not headers.get("user-agent", "").startswith(f"{USER_AGENT} "):
+                rate.count(context.peer().rpartition(":")[0])
             with tracing.span(method.full_name, headers):
                 yield
         except tuple(_STATUSES) as error:
@@ -128,7 +136,8 @@ async def listening(service: Service) -> AsyncGenerator[health.aio.HealthService
         interceptors=[_Guard(settings)],
         options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],
     )
-    calls = {method.name: _handler(service.api, method) for method in service.descriptor.methods}
+    rate = Rate("calls from one address", settings.requests_per_s)
+    calls = {one.name: _handler(service.api, one, rate) for one in service.descriptor.methods}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, calls)])
     states = health.aio.HealthServicer()
     for checked in ("", name):

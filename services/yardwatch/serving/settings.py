@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.limits import REQUESTS_PER_S
 from yardwatch.core.strict import StrictModel, mistake
 from yardwatch.runtime.yaml_files import first_mistake
 
@@ -79,6 +80,7 @@ class Settings(StrictModel):
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     allow_unauthenticated: bool = False
+    requests_per_s: int = Field(REQUESTS_PER_S, ge=1)
 
     @property
     def uses_kafka_tls(self) -> bool:

@@ -14,6 +14,7 @@ from yardwatch.core.messages import (
 )
 from yardwatch.serving.codec.parts import (
     NAME,
+    box_count,
     colour_rows,
     finite,
     floats,
@@ -76,7 +77,7 @@ def unpack_detections(data: bytes) -> tuple[Envelope, Detections | Signal]:
     record, envelope = parsed(detection_pb2.DetectionRecord, data)
     if record.HasField("signal"):
         return envelope, unpack_signal(record.signal, envelope.camera)
-    body, count = record.detections, len(record.detections.scores)
+    body, count = record.detections, box_count(len(record.detections.scores))
     if not 0 <= body.threshold < 1:
         raise ValueError(f"its threshold is {body.threshold}")
     return envelope, Detections(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from yardwatch.core import colours
 from yardwatch.core.arrays import Floats, Image
 from yardwatch.core.boxes import usable
+from yardwatch.core.limits import MAX_BOXES
 from yardwatch.core.messages import (
     CROP_WH,
     THUMBNAIL_WH,
@@ -61,6 +62,12 @@ def sound_time(time_s: float) -> float:
     if not abs(time_s) < _LATEST_S:
         raise ValueError(f"{time_s} is not a time")
     return time_s
+
+
+def box_count(count: int) -> int:
+    if count > MAX_BOXES:
+        raise ValueError(f"its {count:,} boxes are over the limit of {MAX_BOXES:,}")
+    return count
 
 
 def floats(values: Sequence[float], *shape: int) -> Floats:
@@ -119,7 +126,9 @@ def pack_crops(crops: Mapping[int, Image]) -> detection_pb2.Crops:
 
 
 def unpack_crops(crops: detection_pb2.Crops) -> dict[int, Image]:
-    images = {index: from_bytes(crops.jpegs[index], "a crop") for index in sorted(crops.jpegs)}
+    box_count(len(jpegs := crops.jpegs))
+    pixels = math.prod(CROP_WH)
+    images = {i: from_bytes(jpegs[i], "a crop", max_pixels=pixels) for i in sorted(jpegs)}
     if any(rgb.shape[1::-1] != CROP_WH for rgb in images.values()):
         raise ValueError("a crop has the wrong size")
     return images
@@ -130,6 +139,7 @@ def pack_sightings(sightings: Sightings) -> dict[str, detection_pb2.Sightings]:
 
 
 def unpack_sightings(packed: Mapping[str, detection_pb2.Sightings]) -> Sightings:
+    box_count(sum(len(one.rows) for one in packed.values()) // 5)
     sightings = {name: finite(packed[name].rows, len(packed[name].rows) // 5, 5) for name in packed}
     for rows in sightings.values():
         if not (usable(rows[:, :4] * 1.5) & (rows[:, 4] >= 0) & (rows[:, 4] <= 1)).all():
@@ -139,7 +149,7 @@ def unpack_sightings(packed: Mapping[str, detection_pb2.Sightings]) -> Sightings
 
 def placed(body: tracking_pb2.Tracks | reid_pb2.Views) -> tuple[Any, Floats, Floats]:
     """The IDs, boxes and velocities of some tracks."""
-    ids, boxes = list(body.ids), floats(body.boxes, len(body.ids), 4)
+    ids, boxes = list(body.ids), floats(body.boxes, box_count(len(body.ids)), 4)
     # A side of just one pixel may have been rounded to a hair less.
     if (
         len(set(ids)) < len(ids)
