@@ -48,6 +48,8 @@ def test_the_command_writes_spans_and_overwrites_nothing(tmp_path):
         CLEAN.replace(",", "\xa0") + "\xa0\t\n",
         CLEAN.replace(HEADER, "Time (s),ID,X [m],Y m\n"),
         CLEAN.replace(",", "   "),
+        CLEAN.replace("\n", " \n"),
+        CLEAN.replace("\n", " \n").replace(",", " "),
         "# " + CLEAN.replace(",", " , ") + "# The end\n",
         CLEAN.replace("0.4", HEADER + "0.4"),
         ',Y_M,X_M,ID,Time_s\n1,-2,2.5,"007",0.4\n2,-2,1.5,007,0\n3,0,0,Zoë,0\n',

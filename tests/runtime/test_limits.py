@@ -147,6 +147,14 @@ def test_a_file_is_refused_by_its_size(tmp_path):
         read_people(Sheet(path, COLUMNS))
 
 
+def test_hours_of_tracks(tmp_path, monkeypatch):
+    monkeypatch.setattr("yardwatch.behaviour.trajectory.files.MAX_HOURS", 1)
+    rows = "".join(f"{5 * n},a,0,0\n" for n in range(722))
+    (path := tmp_path / "paths.csv").write_text(",".join(COLUMNS) + "\n" + rows)
+    with pytest.raises(InvalidInput, match="over the limit of 1 hours"):
+        read_people(Sheet(path, COLUMNS))
+
+
 def test_many_floor_points_need_little_memory():
     metres = np.random.default_rng(0).uniform(0, 20, (2000, 2))
     tracemalloc.start()

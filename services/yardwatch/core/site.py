@@ -64,7 +64,7 @@ def _date_and_time(value: Any) -> Any:
     try:
         return datetime.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
-        raise mistake(f"write {value[:40]!r} year first, as in 2026-03-02 19:30") from None
+        raise mistake(f"write {value[:40]!r} in the form 2026-03-02 19:30") from None
 
 
 Point = tuple[

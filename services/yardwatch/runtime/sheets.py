@@ -20,6 +20,7 @@ _THOUSANDS = re.compile(r"\s*[-\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
     return next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
 
 
@@ -75,7 +76,7 @@ class Sheet:
     ) -> tuple[int, str, list[str], list[str]]:
         """Where the table starts, its separator, its columns, and its header as it is written."""
         for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
-            splits = {mark: _cells(line.strip(" "), mark) for mark in _DELIMITERS}
+            splits = {mark: _cells(line, mark) for mark in _DELIMITERS}
             for delimiter, cells in splits.items():
                 if set(names) <= set(header := self._named(cells)):
                     if twice := [name for name in names if header.count(name) > 1]:

@@ -98,7 +98,7 @@ def _numbers(line: str) -> list[float]:
 
 def read_labels(image: Path, names: dict[int, str]) -> tuple[list[str], NDArray[np.float32]]:
     """A picture's class names and (N, 4) xyxy fractions. A polygon gives the box around it."""
-    path, labels, boxes = find_file(image), [], []
+    path, labels, boxes = find_file(image), [], list[list[float]]()
     for number, line in content_lines(path) if path else []:
         if not boxes and _HEADER.fullmatch(line):
             continue
