@@ -55,6 +55,7 @@ from yardwatch.results.monitor import Monitor
 from yardwatch.results.run_site import RunSite
 from yardwatch.runtime.feed import Feed, Source
 from yardwatch.runtime.masks import masks_of
+from yardwatch.runtime.stopwatch import Work, timed
 from yardwatch.runtime.terminal import progress_bars
 from yardwatch.tracking.stage import TrackingStage
 
@@ -210,12 +211,15 @@ class Pipeline:
         self, message: Detections | Signal, frame: Frame | None = None
     ) -> Assessment | None:
         """Take one message through tracking, behaviour, alerting and, last, re-ID."""
-        tracked, assessment = self._tracking.process(message), None
+        with timed(Work.TRACKING):
+            tracked, assessment = self._tracking.process(message), None
+        with timed(Work.BEHAVIOUR):
+            findings = self._behaviour.process(tracked)
         place = message.stamp if isinstance(message, Detections) else message
         camera, events = place.camera, []
         if not isinstance(tracked, Tick):
             self.results.add(tracked)
-        for finding in self._behaviour.process(tracked):
+        for finding in findings:
             if isinstance(finding, Event):
                 events.append(finding)
             elif isinstance(finding, Assessment):
@@ -231,9 +235,10 @@ class Pipeline:
         if events:
             self._collector.add(events, frame, self._alerting.tell(camera, events))
         self._collector.advance(camera, math.inf if isinstance(place, StreamEnd) else place.time_s)
-        if (views := self._tracking.views(tracked)) and (
-            found := self._reid[camera].process(views)
-        ):
+        with timed(Work.REID):
+            views = self._tracking.views(tracked)
+            found = self._reid[camera].process(views) if views else None
+        if found:
             for recognition in found:
                 self._identities.add(recognition)
             self._alerting.recognise(camera, found)

@@ -23,6 +23,7 @@ for command in (
     watch.run,
     watch.demo,
     watch.check,
+    watch.bench,
     console.console,
     services.serve,
     files.detect,

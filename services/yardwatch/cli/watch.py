@@ -1,4 +1,4 @@
-"""`run`, `demo` and `check`."""
+"""`run`, `demo`, `check` and `bench`."""
 
 import contextlib
 import itertools
@@ -20,22 +20,24 @@ Sources = Annotated[
     list[str] | None,
     typer.Argument(metavar="[SOURCE]...", help="Video files, or rtsp:// and http:// URLs."),
 ]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="The site file.")]
+AnalyseFps = Annotated[
+    float | None,
+    typer.Option(
+        min=1,
+        max=120,
+        callback=finite,
+        help="Frames analysed a second.  [default: 5, or 2 while nothing moves]",
+    ),
+]
 
 
 def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")],
     sources: Sources = None,
-    config: Annotated[Path | None, typer.Option(metavar="FILE", help="The site file.")] = None,
+    config: Config = None,
     render: Annotated[bool, typer.Option("--render", help="Also write annotated video.")] = False,
-    analyse_fps: Annotated[
-        float | None,
-        typer.Option(
-            min=1,
-            max=120,
-            callback=finite,
-            help="Frames analysed a second.  [default: 5, or 2 while nothing moves]",
-        ),
-    ] = None,
+    analyse_fps: AnalyseFps = None,
     model: Model = DEFAULT_MODEL,
 ) -> None:
     """Analyse recordings and live cameras.
@@ -135,3 +137,29 @@ def check(
     for name, receiver in site.notify.receivers.items():
         rules = ", ".join(receiver.rules or ["all rules"])
         print(f"notify.{name}: {rules}, from severity {receiver.min_severity}")
+
+
+def bench(
+    sources: Sources = None,
+    config: Config = None,
+    cameras: Annotated[
+        int | None,
+        typer.Option(min=1, max=256, help="Repeat recordings up to this.  [default: one a core]"),
+    ] = None,
+    seconds: Annotated[
+        float, typer.Option(min=1, max=86400, callback=finite, help="The longest it runs.")
+    ] = 30,
+    analyse_fps: AnalyseFps = None,
+    model: Model = DEFAULT_MODEL,
+) -> None:
+    """Say how many cameras this machine sustains, and where the time goes.
+
+    Give a recording from your own camera; without one it uses the demo's. Nobody is notified.
+    """
+    with loading():
+        from yardwatch.bench import time_run
+    if not (sources or config):
+        from yardwatch.demo.sample import sample_video
+
+        sources = [str(sample_video())]
+    print(time_run(config, sources or [], cameras, seconds, analyse_fps, model))

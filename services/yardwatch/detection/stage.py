@@ -28,6 +28,7 @@ from yardwatch.detection.sightings import Lookout
 from yardwatch.models.detector import Detector, Objects, resized
 from yardwatch.models.embedder import Embedder
 from yardwatch.models.heads import MIN_HEAD_SCORE
+from yardwatch.runtime.stopwatch import Work, timed
 
 _MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
 
@@ -74,6 +75,7 @@ class DetectionStage:
             except InvalidInput as error:
                 raise InvalidInput(f"camera {name}: {error}") from None
 
+    @timed(Work.DETECTION)
     def process(self, frame: Frame) -> Detections:
         """On a camera that the site does not have, or no longer has, only people are found."""
         return (self._cameras.get(frame.stamp.camera) or self._stranger()).process(frame)

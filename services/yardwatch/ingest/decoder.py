@@ -22,6 +22,7 @@ from yardwatch.core.site import Camera
 from yardwatch.ingest.reel import Origin, Tape
 from yardwatch.ingest.skipping import SameBeat, Skipper
 from yardwatch.runtime.files import IMAGE_SUFFIXES, blaming
+from yardwatch.runtime.stopwatch import Work, timed
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM_OPTIONS = {
@@ -65,6 +66,7 @@ class Picture:
     def size_wh(self) -> tuple[int, int]:
         return self._turned((self._frame.width, self._frame.height))
 
+    @timed(Work.SCALING)
     def rgb(self, size_wh: tuple[int, int]) -> Image:
         width, height = self._turned(size_wh)
         # Scaling first and converting after takes less than half the time of doing both at once.

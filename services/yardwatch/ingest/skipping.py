@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import av
 
+from yardwatch.runtime.stopwatch import Work, timed
+
 SameBeat = Callable[[float, float], bool]
 _REMEMBERED = 32  # Packets; more than any codec reorders.
 _NEAR_S = 1  # Timestamps that lie further apart are in doubt.
@@ -21,6 +23,7 @@ class Skipper:
         self._tick_s = float(stream.time_base or 0)
         self._seen, self._spare = deque[int](maxlen=_REMEMBERED), deque[int](maxlen=_REMEMBERED)
 
+    @timed(Work.DECODING)
     def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
         spare = packet.pts is not None and not packet.is_discard and self._is_spare(packet.pts)
         self._codec.skip_frame = "NONREF" if spare else "DEFAULT"

@@ -13,6 +13,7 @@ from yardwatch.ingest.spool import Spool
 from yardwatch.ingest.timing import Metronome, Timeline
 from yardwatch.models.sizes import input_size
 from yardwatch.runtime.masks import covered
+from yardwatch.runtime.stopwatch import Work, timed
 
 _INSPECTIONS_PER_S = 2
 
@@ -104,6 +105,7 @@ class IngestStage:
         survey = self._inspections % 2 == 1 or self._camera.least_fps < _INSPECTIONS_PER_S
         return Frame(stamp, pixels, small, inspect, inspect and survey)
 
+    @timed(Work.SCALING)
     def _is_worth_a_look(self, picture: Picture, small_wh: tuple[int, int]) -> bool:
         if not self._analysis.due(self.offset_s):
             return False

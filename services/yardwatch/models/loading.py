@@ -8,8 +8,14 @@ import platformdirs
 from yardwatch.core.errors import InvalidInput
 from yardwatch.models.engine import Engine, Shape
 from yardwatch.runtime.files import blaming
+from yardwatch.runtime.stopwatch import Work, timed
 
 BUNDLED = Path(__file__).with_name("bundled")
+
+
+class _TimedEngine(Engine):
+    __call__ = timed(Work.MODELS)(Engine.__call__)
+    _compile = timed(Work.LOADING)(Engine._compile)
 
 
 def checked_engine(
@@ -23,7 +29,9 @@ def checked_engine(
     That takes as long as twenty frames, so the bundled models are left to the tests.
     """
     with blaming(path):
-        engine = Engine(path, varied_shapes, platformdirs.user_cache_path("yardwatch") / "compiled")
+        engine = _TimedEngine(
+            path, varied_shapes, platformdirs.user_cache_path("yardwatch") / "compiled"
+        )
     if BUNDLED not in path.parents:
         try:
             check(engine.output_shapes(probe))

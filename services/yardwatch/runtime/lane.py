@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from yardwatch.runtime.stopwatch import Work, timed
+
 T = TypeVar("T")
 
 
@@ -23,7 +25,7 @@ class Lane:
     def submit(self, job: Callable[..., T], *arguments: object) -> Future[T]:
         """It waits while the lane is full."""
         self.settle(self._room - 1)
-        self._jobs.append(future := self._thread.submit(job, *arguments))
+        self._jobs.append(future := self._thread.submit(timed(Work.EVIDENCE)(job), *arguments))
         return future
 
     def settle(self, unfinished: int) -> None:
