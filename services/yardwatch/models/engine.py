@@ -9,6 +9,7 @@ import io
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -25,6 +26,14 @@ Outputs = Mapping[str, NDArray[np.float32]]
 Infer = Callable[[NDArray[np.uint8]], Outputs]  # From (B, H, W, 3) RGB: an `Engine`, or Triton.
 _FIRST_USE = threading.Lock()
 _CACHED_NETWORKS = 64  # Of about 3 MB each.
+_CPU_PROPERTIES = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+# With one stream of one thread, the network runs in the thread that calls it.
+_SETTINGS = {
+    "NUM_STREAMS": 1,
+    "INFERENCE_NUM_THREADS": 1,
+    "INFERENCE_PRECISION_HINT": "f32",
+    "ENABLE_CPU_PINNING": False,
+}
 
 
 def usable_cores() -> int:
@@ -44,8 +53,9 @@ class Engine:
         """
         self._onnx, self._varied_shapes, self._cache = path.read_bytes(), varied_shapes, cache
         self._core = openvino.Core()
-        self._compiled: dict[Shape, openvino.CompiledModel] = {}
-        self._requests: dict[tuple[int, Shape], openvino.InferRequest] = {}
+        self._blobs: dict[Shape, bytes] = {}
+        # A copy of the network for each call that has run at the same time as another.
+        self._idle = defaultdict[Shape, list[openvino.InferRequest]](list)
         self._names: dict[str, int] = {}
 
     def output_shapes(self, shape: Shape) -> dict[str, Shape]:
@@ -62,45 +72,43 @@ class Engine:
             return {}
 
     def __call__(self, rgb: NDArray[np.uint8]) -> Outputs:
-        """The outputs by name, valid until this thread's next call."""
+        """The outputs by name."""
         shape = (-1, -1, -1, 3) if self._varied_shapes else rgb.shape
-        key = threading.get_ident(), shape
-        if key not in self._requests:
-            with _FIRST_USE:
-                if shape not in self._compiled:
-                    self._compiled[shape] = compiled = self._compile(shape)
-                    self._names = {n: i for i, o in enumerate(compiled.outputs) for n in o.names}
-                self._requests[key] = self._compiled[shape].create_infer_request()
-                # OpenVINO's bindings deadlock on the GIL if two threads are the first to hand
-                # them an array, so a first inference runs alone.
-                return self._infer(key, rgb)
-        return self._infer(key, rgb)
+        if request := self._take(shape):
+            return self._infer(request, shape, rgb)
+        # OpenVINO's bindings deadlock on the GIL if two threads are the first to hand them an
+        # array, so a first inference runs alone.
+        with _FIRST_USE:
+            return self._infer(self._take(shape) or self._load(shape), shape, rgb)
 
-    def _infer(self, key: tuple[int, Shape], rgb: NDArray[np.uint8]) -> Outputs:
-        outputs = self._requests[key].infer([rgb], share_inputs=True, share_outputs=True)
+    def _take(self, shape: Shape) -> openvino.InferRequest | None:
+        with contextlib.suppress(IndexError):
+            return self._idle[shape].pop()
+        return None
+
+    def _infer(
+        self, request: openvino.InferRequest, shape: Shape, rgb: NDArray[np.uint8]
+    ) -> Outputs:
+        outputs = request.infer([rgb], share_inputs=True)
+        self._idle[shape].append(request)
         return {name: outputs[index] for name, index in self._names.items()}
 
-    def _compile(self, shape: Shape) -> openvino.CompiledModel:
-        core, cores = self._core, usable_cores()
-        settings = {
-            "NUM_STREAMS": cores,
-            "INFERENCE_NUM_THREADS": cores,
-            "INFERENCE_PRECISION_HINT": "f32",
-            "ENABLE_CPU_PINNING": False,
-        }
+    def _load(self, shape: Shape) -> openvino.InferRequest:
+        core = self._core
+        cpu = [core.get_property("CPU", name) for name in _CPU_PROPERTIES]
         # OpenVINO's own cache needs the network read and reshaped first, which doubles the time.
-        cpu = [
-            core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-        ]
-        key = _digest(self._onnx + repr((shape, settings, cpu, openvino.__version__)).encode())
-        if self._cache and (blob := _recall(self._cache, key)):
-            return core.import_model(io.BytesIO(blob), "CPU", settings)
-        model = core.read_model(self._onnx)
-        model.reshape(list(shape))
-        compiled = core.compile_model(model, "CPU", settings)
-        if self._cache:
-            _remember(self._cache, key, compiled.export_model().getvalue())
-        return compiled
+        key = _digest(self._onnx + repr((shape, _SETTINGS, cpu, openvino.__version__)).encode())
+        if blob := self._blobs.get(shape) or (self._cache and _recall(self._cache, key)):
+            compiled = core.import_model(io.BytesIO(blob), "CPU", _SETTINGS)
+        else:
+            model = core.read_model(self._onnx)
+            model.reshape(list(shape))
+            compiled = core.compile_model(model, "CPU", _SETTINGS)
+            self._blobs[shape] = blob = compiled.export_model().getvalue()
+            if self._cache:
+                _remember(self._cache, key, blob)
+        self._names = {n: i for i, output in enumerate(compiled.outputs) for n in output.names}
+        return compiled.create_infer_request()
 
 
 def _digest(data: bytes) -> str:

@@ -15,7 +15,7 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 class _TimedEngine(Engine):
     __call__ = timed(Work.MODELS)(Engine.__call__)
-    _compile = timed(Work.LOADING)(Engine._compile)
+    _load = timed(Work.LOADING)(Engine._load)
 
 
 def checked_engine(
@@ -28,10 +28,9 @@ def checked_engine(
 
     That takes as long as twenty frames, so the bundled models are left to the tests.
     """
+    cache = platformdirs.user_cache_path("yardwatch") / "compiled"
     with blaming(path):
-        engine = _TimedEngine(
-            path, varied_shapes, platformdirs.user_cache_path("yardwatch") / "compiled"
-        )
+        engine = _TimedEngine(path, varied_shapes, cache)
     if BUNDLED not in path.parents:
         try:
             check(engine.output_shapes(probe))

@@ -20,6 +20,6 @@ class TritonPythonModel:
         responses = []
         for request in requests:
             outputs = self._engine(triton.get_input_tensor_by_name(request, "rgb").as_numpy())
-            tensors = [triton.Tensor(name, array.copy()) for name, array in outputs.items()]
+            tensors = [triton.Tensor(name, array) for name, array in outputs.items()]
             responses.append(triton.InferenceResponse(tensors))
         return responses
