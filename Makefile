@@ -68,6 +68,7 @@ $(BIN)/python:
 
 .venv/.runtime: requirements/runtime.txt pyproject.toml | $(BIN)/python
 	$(INSTALL) --requirement $< --editable .
+	$(BIN)/python -m compileall -q services
 	touch $@
 
 .venv/.services: requirements/services.txt .venv/.runtime

@@ -75,6 +75,17 @@ def test_a_clip_and_a_still_show_the_moment_whatever_the_source(name, tmp_path):
     assert copied == (min(map(np.max, errors)) == 0)
 
 
+def test_a_distant_keyframe_is_copied_but_not_shown(tmp_path):
+    x264 = "keyint=999:scenecut=0:bframes=3"
+    spool, frames = spooled(write_video(tmp_path / "a.mp4", ramp(200), x264=x264))
+    mp4 = ClipMaker(site()).mp4("gate", spool.cut(1015.05, 1016, 1018))
+    with av.open(io.BytesIO(mp4)) as clip:
+        assert clip.duration / av.time_base == pytest.approx(3.1, abs=0.25)
+        first = next(clip.decode(video=0))
+    assert first.time == 0
+    assert np.array_equal(first.to_ndarray(format="rgb24"), frames[150].pixels((96, 64)))
+
+
 def test_damaged_video_is_encoded_anew(walkers, tmp_path):
     data = bytearray(write_video(tmp_path / "a.ts", read_video(walkers, 0, 30)).read_bytes())
     del data[len(data) // 376 * 188 : len(data) // 376 * 188 + 188 * 20]

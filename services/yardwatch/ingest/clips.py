@@ -22,7 +22,9 @@ from yardwatch.runtime.masks import covered, masks_of
 Size = tuple[int, int]
 _TIME_BASE = Fraction(1, 90_000)
 _MAX_SIDE_PX, _MAX_FPS = 1280, 15
-_LONGEST_LEAD_S = 10  # A copy begins at a keyframe, which may lie this long before its start.
+# A copy begins at a keyframe. If that lies longer before its start, players are told to skip
+# the lead, and if that is too large as well, the video is encoded anew.
+_SHOWN_LEAD_S, _SKIPPED_LEAD_BYTES = 10, 3_000_000
 _MAX_REORDERED, _LAST_FEW = 16, 4
 _SECONDS_KEPT = 256
 _X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "colorspace": "bt470bg"}
@@ -56,10 +58,18 @@ def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
     return None
 
 
+def _shown_from_s(cut: Cut) -> float:
+    if (key_s := _time_s(cut.packets[0])) >= cut.start_s - _SHOWN_LEAD_S:
+        return key_s
+    return max(time_s for time_s in map(_time_s, cut.packets) if time_s <= cut.start_s)
+
+
 def _copyable(cut: Cut) -> list[Coded]:
     """The packets to copy; none if the video has to be encoded anew."""
     reel, packets, key = cut.reel, cut.packets, cut.packets[0]
-    if not (reel.template and cut.start_s - _LONGEST_LEAD_S <= _time_s(key) < math.inf):
+    shown_s = _shown_from_s(cut)
+    lead_bytes = sum(len(packet.data) for packet in packets if _time_s(packet) < shown_s)
+    if not (reel.template and shown_s < math.inf and lead_bytes <= _SKIPPED_LEAD_BYTES):
         return []
     if not (
         reel.starts_afresh(key) and (cut.size_wh == reel.size_wh or reel.describes_itself(key))
@@ -92,12 +102,14 @@ def _unbroken(reel: Reel, packets: list[Coded]) -> bool:
     return True
 
 
-def _mp4(packets: list[Coded], template: av.VideoStream | None, size_wh: Size) -> bytes:
-    first_s = _time_s(packets[0])
+def _mp4(
+    packets: list[Coded], first_s: float, template: av.VideoStream | None, size_wh: Size
+) -> bytes:
+    """Pictures before `first_s` get negative times, which FFmpeg hides with an edit list."""
     shown = [round((_time_s(packet) - first_s) / _TIME_BASE) for packet in packets]
     decoded = sorted(shown)
     delay = max(d - s for d, s in zip(decoded, shown, strict=True))
-    last_step = decoded[-1] // max(1, len(packets) - 1)
+    last_step = (decoded[-1] - decoded[0]) // max(1, len(packets) - 1)
     index_bytes = 8192 + 48 * len(packets)  # Room for it in front, so that nothing has to move.
     with av.open(file := io.BytesIO(), "w", "mp4", options={"moov_size": str(index_bytes)}) as mp4:
         stream = (
@@ -127,13 +139,13 @@ class ClipMaker:
         if not (masks or self._site.evidence.blur_heads) and (packets := _copyable(cut)):
             with contextlib.suppress(av.FFmpegError):  # Such as two pictures with one time.
                 template = None if cut.reel.describes_itself(packets[0]) else cut.reel.template
-                return _mp4(packets, template, cut.size_wh)
+                return _mp4(packets, _shown_from_s(cut), template, cut.size_wh)
         shrink = min(1, _MAX_SIDE_PX / max(cut.size_wh))
         width, height = (max(2, int(side * shrink) // 2 * 2) for side in cut.size_wh)
         size_wh = (height, width) if cut.reel.quarter_turns % 2 else (width, height)
         with contextlib.suppress(av.FFmpegError):  # No camera's video may stop the watch.
             if packets := self._encoded(cut, masks, size_wh):
-                return _mp4(packets, None, size_wh)
+                return _mp4(packets, _time_s(packets[0]), None, size_wh)
         return None
 
     def _encoded(self, cut: Cut, masks: list[Zone], size_wh: Size) -> list[Coded]:
