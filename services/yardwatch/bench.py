@@ -14,7 +14,7 @@ from yardwatch.core.notify import NotifySettings
 from yardwatch.models.engine import usable_cores
 from yardwatch.pipeline import Pipeline, open_sources
 from yardwatch.results.run_site import RunSite
-from yardwatch.runtime.stopwatch import Work, spent_s
+from yardwatch.runtime.stopwatch import Work, counting
 
 _HEADROOM = 0.25  # For bursts: a full machine sheds frames and alerts late.
 _REST = "Everything else"
@@ -90,10 +90,11 @@ def time_run(
         timer = threading.Timer(seconds, stop.set)
         timer.daemon = True
         timer.start()
-        before, start_up_s, began = spent_s(), time.process_time(), time.monotonic()
-        pipeline.run(stop)
+        start_up_s, began = time.process_time(), time.monotonic()
+        with counting() as spent_s:
+            pipeline.run(stop)
         all_s, wall_s = time.process_time() - start_up_s, time.monotonic() - began
-    cpu_s: dict[str, float] = {work: now_s - before[work] for work, now_s in spent_s().items()}
+    cpu_s: dict[str, float] = {str(work): own_s for work, own_s in spent_s.items()}
     cpu_s[_REST], loading_s = all_s - sum(cpu_s.values()), cpu_s.pop(Work.LOADING)
     seen = pipeline.results.coverage.values()
     if not (video_s := sum(camera.watched_s for camera in seen)):

@@ -1,5 +1,6 @@
 """Clips and stills from the spool, on real files of many kinds."""
 
+import io
 import threading
 
 import av

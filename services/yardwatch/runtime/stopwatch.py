@@ -3,7 +3,6 @@
 import contextlib
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from enum import StrEnum
 
@@ -24,12 +23,27 @@ class _Thread(threading.local):
     counted_s = 0.0
 
 
-_thread, _lock, _spent_s = _Thread(), threading.Lock(), defaultdict[Work, float](float)
+_thread, _lock = _Thread(), threading.Lock()
+_accounts: list[dict[Work, float]] = []
+
+
+@contextlib.contextmanager
+def counting() -> Iterator[dict[Work, float]]:
+    """Gives the CPU seconds as they add up. Otherwise the clock is not read, since on a busy
+    machine that invites the kernel to suspend the thread while it holds the GIL."""
+    _accounts.append(dict.fromkeys(Work, 0.0))
+    try:
+        yield _accounts[-1]
+    finally:
+        _accounts.pop()
 
 
 @contextlib.contextmanager
 def timed(work: Work) -> Iterator[None]:
     """Also a decorator. What an inner one counts is not counted again."""
+    if not _accounts:
+        yield
+        return
     began_s = time.thread_time() - _thread.counted_s
     try:
         yield
@@ -37,9 +51,5 @@ def timed(work: Work) -> Iterator[None]:
         own_s = time.thread_time() - _thread.counted_s - began_s
         _thread.counted_s += own_s
         with _lock:
-            _spent_s[work] += own_s
-
-
-def spent_s() -> dict[Work, float]:
-    with _lock:
-        return {work: _spent_s[work] for work in Work}
+            for spent_s in _accounts:
+                spent_s[work] += own_s
