@@ -42,12 +42,21 @@ def site_of(floors: dict, **reid) -> Site:
 
 def identify(site: Site, frames: list[Views], embed) -> dict[str, list[list[str]]]:
     """The identity of each box of each frame."""
-    stage, known, live = ReidStage(site, embed), {}, []
-    names = [[track_name(views.stamp.camera, i) for i in views.ids] for views in frames]
-    for views, tracks in zip(frames, names, strict=True):
-        known |= {track_name(r.camera, r.track_id): r.identity for r in stage.process(views)}
-        live.append([known.get(name, name) for name in tracks])
-    return {"final": [[known.get(name, name) for name in row] for row in names], "live": live}
+    known, stretches, live = {}, defaultdict(dict), []
+
+    def note(stretch):
+        stretches[stretch.camera, stretch.track_id][stretch.until_s] = stretch.identity
+
+    def identities(views):
+        for track in ((views.stamp.camera, i) for i in views.ids.tolist()):
+            later = [until_s for until_s in stretches[track] if until_s > views.stamp.time_s]
+            yield stretches[track][min(later)] if later else known.get(track, track_name(*track))
+
+    stage = ReidStage(site, embed, note=note)
+    for views in frames:
+        known |= {(r.camera, r.track_id): r.identity for r in stage.process(views)}
+        live.append([*identities(views)])
+    return {"final": [[*identities(views)] for views in frames], "live": live}
 
 
 def label(views: Views, table: np.ndarray, min_iou: float) -> dict[int, int]:

@@ -195,6 +195,16 @@ class Recognition:
     beside: tuple[str, ...] = ()  # Names of the tracks that stood on the same spot at the time.
 
 
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Until this time, and since any earlier stretch, a track followed someone else than now."""
+
+    camera: str
+    track_id: int
+    until_s: float
+    identity: str
+
+
 def track_name(camera: str, track_id: int) -> str:
     """A track's identity, until it is recognised as someone else's."""
     return f"{camera}/{track_id}"

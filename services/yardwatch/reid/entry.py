@@ -1,24 +1,26 @@
 """What is remembered of one track."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+import functools
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yardwatch.core.messages import track_name
+from yardwatch.reid.alignment import Alignment
 from yardwatch.reid.mdrs import Gait, Halves, Looks, blended
 from yardwatch.reid.trails import Trail
 
 MAX_VIEWS = 5
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Appearance:
     embeddings: Halves  # (1 to MAX_VIEWS, length), unit rows.
     looks: Looks
 
-    @property
+    @functools.cached_property
     def mean(self) -> NDArray[np.float32]:
         total = self.embeddings.sum(0, np.float32)
         return np.asarray(total / max(np.linalg.norm(total), np.float32(1e-6)))
@@ -31,6 +33,18 @@ class Appearance:
             alike = np.triu(rows.astype(np.float32) @ rows.T + 1, 1)
             rows = np.delete(rows, alike.max(1).argmax(), 0)
         return replace(self, embeddings=rows, looks=looks)
+
+
+def is_stretch(name: str) -> bool:
+    return "@" in name.rpartition("/")[2]
+
+
+class Crossing(NamedTuple):
+    """A step in which the tracker may have passed from one person to another."""
+
+    from_s: float
+    to_s: float
+    doubt: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,10 +61,19 @@ class Entry:
     trail: Trail | None = None
     beside: tuple[str, ...] = ()  # As last told in a `Recognition`.
     vehicle: bool = False
+    crossings: tuple[Crossing, ...] = ()
+    # When it was last seen with each track that the floor has firmly tied it to.
+    bonds: dict[str, float] = field(default_factory=dict)
+    alignments: dict[str, Alignment] = field(default_factory=dict)  # Here so as to be saved.
+    until_s: float | None = None  # Only on a stretch cut off a track, which then took someone else.
+
+    @property
+    def track(self) -> str:
+        return track_name(self.camera, self.track_id)
 
     @property
     def name(self) -> str:
-        return track_name(self.camera, self.track_id)
+        return self.track if self.until_s is None else f"{self.track}@{self.until_s:.1f}"
 
     @property
     def seniority(self) -> tuple[float, str, int]:

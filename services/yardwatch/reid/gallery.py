@@ -63,6 +63,13 @@ class Gallery:
         if not old or entry.last_s > old.last_s:
             names[name] = None
             names.move_to_end(name)
+        if not old and entry.until_s is not None:
+            for later in sorted(names, key=lambda name: self._entries[name].last_s):
+                names.move_to_end(later)
+
+    def __iter__(self) -> Iterator[Entry]:
+        """Oldest first."""
+        return iter(sorted(self._entries.values(), key=lambda entry: entry.last_s))
 
     def require_length(self, length: int) -> ViewIndex:
         """Drop what an embedder of another length made."""

@@ -1,22 +1,20 @@
 """What two tracks have in common, and what rules out that they are one person."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from yardwatch.core.arrays import Floats
 from yardwatch.core.reid import MdrsWeights, ReidSettings
 from yardwatch.core.site import Site
 from yardwatch.reid import mdrs
 from yardwatch.reid.entry import Appearance, Entry
-from yardwatch.reid.trails import separation, shared_separations
+from yardwatch.reid.ruler import APART, Ruler, closeness
+from yardwatch.reid.trails import separation
 
-# Separations, in standard errors.
-TOGETHER = 2.2
-APART = 3.5
-_APART_TICKS = 3  # One wild box is no proof.
+APART_TICKS = 3  # One wild box is no proof.
 _APART_SHARE = 0.4
 _PARTS = tuple(MdrsWeights.model_fields)
 
@@ -38,14 +36,9 @@ def fused(parts: dict[str, Any], settings: ReidSettings) -> Any:
     return (1 - share) * parts["embedding"] + share * mdrs.mdrs(parts, settings.weights) / measured
 
 
-def closeness(separations: Floats) -> Floats:
-    """What each tick says for being one person: 1 on the same spot, 0 at `TOGETHER`, then less."""
-    return 1 - (np.minimum(separations, APART) / TOGETHER) ** 2
-
-
 class Judge:
-    def __init__(self, site: Site) -> None:
-        self.settings = site.reid
+    def __init__(self, site: Site, known: Iterable[Entry] = ()) -> None:
+        self.settings, self.ruler = site.reid, Ruler(site, known)
         # The embedder has learnt only people, so for vehicles it just proposes candidates.
         self._mdrs_alone = site.reid.model_copy(update={"mdrs_share": 1})
         self._travel_s: dict[frozenset[str], tuple[float, float]] = {}
@@ -75,9 +68,17 @@ class Judge:
         settings = self._mdrs_alone if a.vehicle or b.vehicle else None
         return self.by_looks(a.appearance, b.appearance, settings, time=time, **gait)
 
+    def score(self, a: Entry, b: Entry, least: float) -> float:
+        """That of `likeness`, or 0 if the embeddings alone show that it is below `least`."""
+        if a.appearance and b.appearance and not a.vehicle:
+            cosine = max(0, a.appearance.mean @ b.appearance.mean)
+            if 1 - (1 - self.settings.mdrs_share) * (1 - cosine) < least:
+                return 0.0
+        return self.likeness(a, b).score
+
     def explained(self, a: Entry, b: Entry) -> Likeness:
         """As `likeness`, and with `floor` for tracks that were seen in the same places."""
-        likeness, separations = self.likeness(a, b), self._separations(a, b)
+        likeness, separations = self.likeness(a, b), self.ruler.shared(a, b)
         if not len(separations):
             return likeness
         floor = max(0.0, float(closeness(separations).mean()))
@@ -85,7 +86,7 @@ class Judge:
 
     def support(self, a: Entry, b: Entry) -> float:
         """Above 0 if they were seen in the same places, and more the longer that lasted."""
-        return float(closeness(self._separations(a, b)).sum())
+        return float(closeness(self.ruler.shared(a, b)).sum())
 
     def differ(self, a: Entry, b: Entry) -> bool:
         """Whether one person cannot have made both tracks."""
@@ -96,10 +97,10 @@ class Judge:
             return True
         if not a.trail or not b.trail or a.trail.plane != b.trail.plane:
             return False
-        apart = self._separations(a, b) > APART
+        apart = self.ruler.shared(a, b) > APART
         if len(apart):
-            lately = apart[-_APART_TICKS:].all()
-            return bool(apart.sum() >= _APART_TICKS and (lately or apart.mean() > _APART_SHARE))
+            lately = apart[-APART_TICKS:].all()
+            return bool(apart.sum() >= APART_TICKS and (lately or apart.mean() > _APART_SHARE))
         before, after = sorted((a.trail, b.trail), key=lambda trail: trail.seen_s)
         (time_s, end), start = after.earliest(), np.array(before.place)
         reach_m = self.settings.max_speed_mps * abs(time_s - before.seen_s)
@@ -122,8 +123,3 @@ class Judge:
 
     def _travel(self, a: Entry, b: Entry) -> tuple[float, float]:
         return self._travel_s.get(frozenset((a.camera, b.camera)), (0.0, np.inf))
-
-    def _separations(self, a: Entry, b: Entry) -> Floats:
-        if a.trail and b.trail and a.trail.plane == b.trail.plane and a.gap_s(b) <= 0:
-            return shared_separations(a.trail, b.trail, self.settings.floor_error_m)
-        return np.empty(0)

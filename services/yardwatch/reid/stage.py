@@ -8,20 +8,18 @@ from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.boxes import sizes_wh, usable
-from yardwatch.core.messages import CROP_WH, Recognition, Views, track_name
+from yardwatch.core.messages import CROP_WH, Recognition, Stretch, Views, track_name
 from yardwatch.core.site import Site
 from yardwatch.models.detector import resized
-from yardwatch.reid import matching
 from yardwatch.reid.entry import MAX_VIEWS, Appearance, Entry
 from yardwatch.reid.gallery import Gallery
-from yardwatch.reid.grouping import OPEN_S, identities, regrouped
 from yardwatch.reid.judge import Judge, Likeness
+from yardwatch.reid.linker import Linker
 from yardwatch.reid.mdrs import describe
 from yardwatch.reid.survey import Survey
 
 __all__ = ["Entry", "Match", "ReidStage", "Sighting"]
 
-_REUSED_ID_S = 60.0  # No tracker waits so long for someone, so it has begun to count anew.
 _EXPLAINING_TRACKS = 8
 
 
@@ -51,12 +49,14 @@ class ReidStage:
         site: Site,
         embed: Callable[[NDArray[np.uint8]], NDArray[np.float32]],
         saved: Iterable[Entry] = (),
+        note: Callable[[Stretch], None] = lambda _: None,
     ) -> None:
-        self._embed, self._gallery = embed, Gallery(saved)
+        """`note` is told of each stretch that is cut off a track, and again if it is renamed."""
+        self._embed, self._gallery, self._note = embed, Gallery(saved), note
         self.configure(site)
 
     def configure(self, site: Site) -> None:
-        self._survey, self._judge = Survey(site), Judge(site)
+        self._survey, self._judge = Survey(site), Judge(site, self._gallery)
 
     def process(self, views: Views) -> list[Recognition]:
         """The tracks, of any camera, whose identity this frame changes or the floor confirms."""
@@ -74,9 +74,9 @@ class ReidStage:
         fresh = dict(zip(shown, self._appearances(crops, aspects), strict=True))
 
         gallery.expire(camera, now_s, settings.keep_s, settings.max_tracks)
-        before: dict[str, str] = {}  # The identities, as last told, of the tracks that are renamed.
+        linker = Linker(gallery, self._judge)
         for row in rows:
-            self._admit(views, int(views.ids[row]), before)
+            linker.admit(views, int(views.ids[row]))
         entries = self._survey.moved([gallery[names[row]] for row in rows], views, rows)
         for row, entry in zip(rows, entries, strict=True):
             if new := fresh.get(row):
@@ -84,9 +84,12 @@ class ReidStage:
                 entry = replace(entry, appearance=old.joined(new) if old else new)
             gallery.put(entry)
         if rows:
-            self._match([names[r] for r in rows], [names[r] for r in rows if fresh.get(r)], before)
-        renamed = [name for name, was in before.items() if gallery[name].identity != was]
-        found = [self._recognition(name, now_s) for name in renamed]
+            linker.match([names[r] for r in rows], [names[r] for r in rows if fresh.get(r)])
+        renamed = [gallery[n] for n, was in linker.before.items() if gallery[n].identity != was]
+        for entry in renamed:
+            if entry.until_s is not None:
+                self._note(Stretch(entry.camera, entry.track_id, entry.until_s, entry.identity))
+        found = [self._recognition(e.name, now_s) for e in renamed if e.until_s is None]
         return found + [
             self._recognition(names[r], now_s) for r in rows if self._newly_beside(names[r])
         ]
@@ -139,50 +142,6 @@ class ReidStage:
             for row, crop, aspect in zip(embeddings, crops, aspects, strict=True)
         ]
 
-    def _admit(self, views: Views, track_id: int, before: dict[str, str]) -> None:
-        """Start an entry for a new track, which takes its name back from any earlier one."""
-        camera, now_s = views.stamp.camera, views.stamp.time_s
-        name = track_name(camera, track_id)
-        if known := self._gallery.get(name):
-            if now_s - known.last_s <= _REUSED_ID_S:
-                return
-            self._gallery.remove([known])
-            before.setdefault(name, known.identity)
-        if namesakes := self._gallery.members(name):
-            self._rename(namesakes, namesakes[0].name, before)
-        self._gallery.put(
-            Entry(camera, track_id, name, now_s, now_s, vehicle=track_id in views.vehicles)
-        )
-
-    def _match(self, seen: list[str], shown: list[str], before: dict[str, str]) -> None:
-        gallery, judge = self._gallery, self._judge
-        for name in seen:
-            entry = gallery[name]
-            others = [e for e in gallery.members(entry.identity) if e is not entry]
-            if any(e.last_s > entry.last_s - OPEN_S and judge.differ(entry, e) for e in others):
-                self._regroup(entry, entry, before)
-        camera, now_s = gallery[seen[0]].camera, gallery[seen[0]].last_s
-        for name, other in list(matching.by_floor(camera, now_s, gallery, judge)):
-            if gallery[name].identity != gallery[other].identity:
-                self._regroup(gallery[name], gallery[other], before)
-        for name in shown:
-            if match := matching.by_looks(gallery[name], gallery, judge):
-                self._regroup(gallery[name], match, before)
-
-    def _regroup(self, a: Entry, b: Entry, before: dict[str, str]) -> None:
-        entries = [
-            e for name in sorted({a.identity, b.identity}) for e in self._gallery.members(name)
-        ]
-        groups = regrouped(entries, [(a, b)], a.last_s, self._judge)
-        for group, identity in zip(groups, identities(groups), strict=True):
-            self._rename(group, identity, before)
-
-    def _rename(self, entries: list[Entry], identity: str, before: dict[str, str]) -> None:
-        for entry in entries:
-            if entry.identity != identity:
-                before.setdefault(entry.name, entry.identity)
-                self._gallery.put(replace(entry, identity=identity))
-
     def _nearest_members(self, entry: Entry) -> list[Entry]:
         others = [e for e in self._gallery.members(entry.identity) if e is not entry]
         return sorted(others, key=entry.gap_s)[:_EXPLAINING_TRACKS]
@@ -191,7 +150,8 @@ class ReidStage:
         """Whether the floor now backs a match that was made by looks."""
         entry = self._gallery[name]
         return bool(entry.trail) and any(
-            other.name not in entry.beside
+            other.until_s is None
+            and other.name not in entry.beside
             and name not in other.beside
             and self._judge.support(entry, other) > 0
             for other in self._nearest_members(entry)
@@ -200,7 +160,8 @@ class ReidStage:
     def _recognition(self, name: str, now_s: float) -> Recognition:
         entry, reason = self._gallery[name], Likeness(0.0, {})
         others = self._nearest_members(entry)
-        beside = tuple(other.name for other in others if self._judge.support(entry, other) > 0)
+        whole = [other for other in others if other.until_s is None]
+        beside = tuple(other.name for other in whole if self._judge.support(entry, other) > 0)
         self._gallery.put(replace(entry, beside=beside))
         if entry.identity != entry.name:
             reasons = [self._judge.explained(entry, other) for other in others]

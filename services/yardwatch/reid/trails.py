@@ -1,7 +1,7 @@
 """Where tracks stood on the floor lately, and how far apart that puts them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,11 @@ _FOOT_ERROR, _HIDDEN_FOOT_ERROR = 0.04, 0.12  # Of the box's height.
 Place = tuple[float, float, float, float]
 
 
-@dataclass(frozen=True, slots=True)
+def tick_after(time_s: float) -> int:
+    return math.floor(time_s / TICK_S) + 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Trail:
     plane: str
     seen_s: float
@@ -30,7 +34,7 @@ class Trail:
     @property
     def end(self) -> int:
         """The first tick that it does not reach."""
-        return math.floor(self.seen_s / TICK_S) + 1
+        return tick_after(self.seen_s)
 
     def window(self, end: int) -> Floats:
         """The (LENGTH, 4) places at the ticks before `end`."""
@@ -39,6 +43,17 @@ class Trail:
         if start < stop:
             places[start:stop] = self.places[start - shift :][: stop - start]
         return places
+
+    def until(self, time_s: float) -> "Trail | None":
+        places = self.places[: max(0, len(self.places) - self.end + tick_after(time_s))]
+        if not len(known := np.flatnonzero(np.isfinite(places[:, 0]))):
+            return None
+        seen_s = float(self.end - len(self.places) + known[-1]) * TICK_S
+        return Trail(self.plane, seen_s, tuple(places[known[-1]].tolist()), places[: known[-1] + 1])
+
+    def after(self, time_s: float) -> "Trail | None":
+        start = max(0, len(self.places) - self.end + tick_after(time_s))
+        return replace(self, places=self.places[start:]) if self.seen_s >= time_s else None
 
     def earliest(self) -> tuple[float, Floats]:
         """The time and place of the oldest position that it still holds."""
@@ -52,7 +67,7 @@ def extended(trail: Trail | None, plane: str, time_s: float, place: Floats) -> T
     x, y, shift_x, shift_y = place.tolist()
     places = np.empty((0, 4))
     if trail:
-        end, gap_s = math.floor(time_s / TICK_S) + 1, time_s - trail.seen_s
+        end, gap_s = tick_after(time_s), time_s - trail.seen_s
         shares = (np.arange(max(trail.end, end - LENGTH), end) * TICK_S - trail.seen_s) / gap_s
         steps = np.outer(shares, place - trail.place) if gap_s <= _MAX_GAP_S else np.nan
         places = np.vstack([trail.places, np.full((len(shares), 4), trail.place) + steps])
@@ -88,10 +103,3 @@ def separation(a: Floats, b: Floats, error_m: float) -> Floats:
     yy = error_m**2 + a[..., 3] ** 2 + b[..., 3] ** 2
     xy = a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3]
     return np.asarray(np.sqrt((yy * x**2 - 2 * xy * x * y + xx * y**2) / (xx * yy - xy**2)))
-
-
-def shared_separations(a: Trail, b: Trail, error_m: float) -> Floats:
-    """The separation at each tick for which both have a place, oldest first."""
-    end = min(a.end, b.end)
-    distances = separation(a.window(end), b.window(end), error_m)
-    return np.asarray(distances[np.isfinite(distances)])

@@ -10,7 +10,7 @@ import numpy as np
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Frame, Signal, Views
-from yardwatch.core.rules import Fire
+from yardwatch.core.rule_types import DEFAULT_RULES
 from yardwatch.core.site import Camera, Site
 from yardwatch.detection.stage import DetectionStage
 from yardwatch.ingest.recording import Recording
@@ -23,7 +23,8 @@ def read_views(video: Path, model: str, emit: Callable[[Views], None]) -> None:
     camera = Camera(source=str(video))
     # Detection cuts crops only for a camera that shares its area.
     cameras = {video.stem: camera, f"beside {video.stem}": camera}
-    site = Site(cameras=cameras, rules=[Fire(type="fire", enabled=False)])
+    off = [{"type": rule.type, "enabled": False} for rule in DEFAULT_RULES]
+    site = Site.model_validate({"cameras": cameras, "rules": off})
     detection, tracking = DetectionStage(site, model), TrackingStage()
 
     def on_frame(frame: Frame | Signal) -> None:
