@@ -37,6 +37,7 @@ from yardwatch.core.messages import (
     Frame,
     Signal,
     StreamEnd,
+    Stretch,
     Tick,
     Tracks,
 )
@@ -84,15 +85,16 @@ def open_sources(
     }
 
 
-def reid_stages(site: Site) -> dict[str, "ReidStage"]:
+def reid_stages(site: Site, note: Callable[[Stretch], None]) -> dict[str, "ReidStage"]:
     """The stage of each camera's area, for those that take part."""
     if not site.reid_cameras:
         return {}
     from yardwatch.models.embedder import Embedder
-    from yardwatch.reid.stage import ReidStage  # FAISS is slow to load.
+    from yardwatch.reid.stage import ReidStage
 
-    areas, embedder = {name: site.camera(name).area for name in site.reid_cameras}, Embedder()
-    stages = {area: ReidStage(site, embedder) for area in set(areas.values())}
+    areas = {name: site.camera(name).area for name in site.reid_cameras}
+    embedder = functools.cache(Embedder)  # Loaded when someone is first seen clearly.
+    stages = {a: ReidStage(site, lambda c: embedder()(c), note=note) for a in set(areas.values())}
     return {name: stages[area] for name, area in areas.items()}
 
 
@@ -118,12 +120,12 @@ class Pipeline:
         self._detection = self._detector(site)
         self._tracking = TrackingStage(site)
         self._behaviour = BehaviourStage(site)
-        self._reid = reid_stages(site)
         self._identities, self._clips, senders = Identities(), ClipMaker(site), senders_of(site)
         self._latest_s: dict[str, float] = {}
         self._inherited: dict[str, list[Event]] = {}  # Open when the site changed, by camera.
         self.unfinished = set(self._sources)
         self.results = ResultsFolder(out, site, render, self._identities.identity)
+        self._reid = reid_stages(site, self.results.add)
         self._monitor = Monitor(out, site, file.begin(out, model), self.results.coverage)
         self._alerting = Recorder(site, out, notify, senders)
         self._collector, self._chores_at = Collector(site, out, self._alerting, self._cut), 0.0

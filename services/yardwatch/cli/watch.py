@@ -120,11 +120,10 @@ def check(
     from yardwatch.alerting.senders import senders_of
     from yardwatch.core.floor import floor_of
     from yardwatch.detection.stage import DetectionStage
-    from yardwatch.pipeline import open_sources, reid_stages
+    from yardwatch.pipeline import open_sources
 
     open_sources(site)
     senders_of(site)
-    reid_stages(site)
     DetectionStage(site, model)
     for name in site.cameras:
         camera = site.camera(name)

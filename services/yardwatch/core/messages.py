@@ -210,6 +210,11 @@ def track_name(camera: str, track_id: int) -> str:
     return f"{camera}/{track_id}"
 
 
+def is_stretch(identity: str) -> bool:
+    """Whether it has nothing but stretches, and so is named like `gate/17@1767268800.5`."""
+    return "@" in identity.rpartition("/")[2]
+
+
 def track_of(name: str) -> tuple[str, int]:
     camera, _, track_id = name.rpartition("/")
     return camera, int(track_id)

@@ -43,6 +43,8 @@ class Alignment:
     @functools.cached_property
     def _fit(self) -> tuple[Floats, Floats]:
         sums = self.walked_m * self.covariance[:2]
-        slope = np.linalg.solve(sums[:, :2] + _SLOPE_DOUBT_M3 * np.eye(2), sums[:, 2:])
+        slope: Floats = np.linalg.solve(
+            sums[:, :2] + _SLOPE_DOUBT_M3 * np.eye(2), sums[:, 2:]
+        ).astype(float)
         offset = self.mean[2:] * self.walked_m / (self.walked_m + _OFFSET_DOUBT_M)
         return offset - self.mean[:2] @ slope, slope

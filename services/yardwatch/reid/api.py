@@ -24,6 +24,7 @@ _PATIENCE_S = 20  # Long enough for a standby to take over.
 _MATCHES, _MAX_MATCHES = 10, 100
 _LONGEST_SIDE_PX = 256
 _TRACK = re.compile(r"(.{1,200})/(\d{1,18})")
+_IDENTITY = re.compile(_TRACK.pattern + r"(@-?[\d.]{1,20})?")
 
 
 def answer(stage: ReidStage, query: pb.Query) -> pb.Reply:
@@ -94,5 +95,5 @@ class ReidApi:
 
 
 def _require_name(identity: str) -> None:
-    if not _TRACK.fullmatch(identity):
+    if not _IDENTITY.fullmatch(identity):
         raise InvalidInput("an identity is written CAMERA/ID")

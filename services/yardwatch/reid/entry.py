@@ -35,10 +35,6 @@ class Appearance:
         return replace(self, embeddings=rows, looks=looks)
 
 
-def is_stretch(name: str) -> bool:
-    return "@" in name.rpartition("/")[2]
-
-
 class Crossing(NamedTuple):
     """A step in which the tracker may have passed from one person to another."""
 

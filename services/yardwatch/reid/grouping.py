@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterable
 
-from yardwatch.reid.entry import Entry, is_stretch
+from yardwatch.core.messages import is_stretch
+from yardwatch.reid.entry import Entry
 from yardwatch.reid.judge import Judge
 from yardwatch.reid.trails import TICK_S
 

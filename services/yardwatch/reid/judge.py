@@ -71,7 +71,7 @@ class Judge:
     def score(self, a: Entry, b: Entry, least: float) -> float:
         """That of `likeness`, or 0 if the embeddings alone show that it is below `least`."""
         if a.appearance and b.appearance and not a.vehicle:
-            cosine = max(0, a.appearance.mean @ b.appearance.mean)
+            cosine = max(0.0, float(a.appearance.mean @ b.appearance.mean))
             if 1 - (1 - self.settings.mdrs_share) * (1 - cosine) < least:
                 return 0.0
         return self.likeness(a, b).score

@@ -6,6 +6,7 @@ import numpy as np
 
 from yardwatch.core.messages import Views, track_name
 from yardwatch.reid import matching, swaps
+from yardwatch.reid.alignment import Alignment
 from yardwatch.reid.entry import Entry
 from yardwatch.reid.gallery import Gallery
 from yardwatch.reid.grouping import FIRM, bonds, identities, namesake, regrouped
@@ -67,16 +68,18 @@ class Linker:
         self._settle(self._regrouped(entry, entry))
 
     def _tie(self, entry: Entry, others: list[Entry]) -> None:
-        tied, learnt, ruler = {}, {}, self._judge.ruler
+        tied, learnt, ruler = {}, dict[str, Alignment](), self._judge.ruler
         for other in others:
             separations, end = ruler.ticks(entry, other)
-            lately = (end + 2) * TICK_S > entry.last_s and separations[-1] < TOGETHER
+            lately = (end + 2) * TICK_S > entry.last_s and (separations[-1:] < TOGETHER).any()
             if lately and np.nansum(closeness(separations)) >= FIRM:
                 tied[other.track] = (end - 1) * TICK_S
                 learnt |= ruler.learn(entry, other)
         if tied:
             latest = sorted((entry.bonds | tied).items(), key=lambda bond: bond[1])[-_MAX_BONDS:]
-            self._gallery.put(replace(entry, bonds=dict(latest), alignments=learnt or entry.alignments))
+            self._gallery.put(
+                replace(entry, bonds=dict(latest), alignments=learnt or entry.alignments)
+            )
 
     def _join(self, a: Entry, b: Entry, met_s: float) -> None:
         """Of two tracks that have been together since that time."""

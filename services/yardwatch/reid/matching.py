@@ -57,7 +57,9 @@ def _neighbours(here: Floats, there: Floats) -> tuple[Indices, ...]:
     """The pairs of (N, LENGTH, 4) trails that ended near enough to be worth comparing."""
 
     def last(trails: Floats) -> Floats:
-        return np.asarray(trails[np.arange(len(trails)), ~np.isfinite(trails[:, ::-1, 0]).argmax(1)])
+        return np.asarray(
+            trails[np.arange(len(trails)), ~np.isfinite(trails[:, ::-1, 0]).argmax(1)]
+        )
 
     (xy, errors), (other_xy, other_errors) = (last(t).view(complex).T for t in (here, there))
     reach_m = _NEIGHBOURS_M + TOGETHER * (np.abs(errors)[:, None] + np.abs(other_errors))
@@ -65,7 +67,7 @@ def _neighbours(here: Floats, there: Floats) -> tuple[Indices, ...]:
 
 
 def _runs(separations: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each row, since its two were last apart: the ticks, their mean closeness and the first."""
+    """Since each pair was last apart: the ticks shared, their mean closeness, and the first."""
     apart = separations > APART
     later = apart[:, ::-1].cumsum(1)[:, ::-1]
     counted = np.isfinite(separations) & ((later == 0) | (later[:, :1] < APART_TICKS))

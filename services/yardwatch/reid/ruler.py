@@ -68,10 +68,12 @@ class Ruler:
         assert a.trail and b.trail
         key, end = self._key(a.camera, b.camera), min(a.trail.end, b.trail.end)
         here, there = a.trail.window(end)[-2:], b.trail.window(end)[-2:]
-        step_m = np.minimum(*(math.dist(*places[:, :2]) for places in (here, there)))
+        step_m = np.minimum(math.dist(*here[:, :2]), math.dist(*there[:, :2]))
         if not step_m > _STEP_M[0]:
             return {}
-        sure = 1 / (1 + (here[1, 2:] @ here[1, 2:] + there[1, 2:] @ there[1, 2:]) / self._error_m**2)
+        sure = 1 / (
+            1 + (here[1, 2:] @ here[1, 2:] + there[1, 2:] @ there[1, 2:]) / self._error_m**2
+        )
         known = self._alignments.get(key) or Alignment()
         walked_m = float(min(step_m, _STEP_M[1]) * sure)
         self._alignments[key] = known.learnt(here[1, :2], there[1, :2], walked_m)

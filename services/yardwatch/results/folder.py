@@ -4,13 +4,14 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
-from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Tracks
+from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Stretch, Tracks
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
 from yardwatch.results.identities import IdentityTable, Recognised
 from yardwatch.results.render import Renderer
 from yardwatch.results.report import write_report
 from yardwatch.results.status import FOLDER
+from yardwatch.results.stretches import Stretches
 from yardwatch.results.tracks import TrackWriter
 from yardwatch.runtime.files import blaming, require_new
 
@@ -36,13 +37,15 @@ class ResultsFolder:
         self.incidents: Counter[str] = Counter()
         self._files = contextlib.ExitStack()
         self._files.callback(self._report)
-        self._identities = IdentityTable(out / "identities.csv", list(site.cameras), recognised)
+        paths = {n: out / "tracks" / f"{n}.txt" for n, c in site.cameras.items() if not c.live}
+        self._cuts = {n: Stretches(path) for n, path in paths.items() if n in site.reid_cameras}
+        self._identities = IdentityTable(
+            out / "identities.csv", list(site.cameras), recognised, self._cuts
+        )
         self._files.callback(self._identities.close)
         self._renderers: dict[str, Renderer] = {}
         self._tracks = {
-            name: TrackWriter((out / "tracks" / f"{name}.txt").open("x", encoding="ascii"))
-            for name, camera in site.cameras.items()
-            if not camera.live
+            n: TrackWriter(path.open("x", encoding="ascii")) for n, path in paths.items()
         }
         for writer in self._tracks.values():
             self._files.callback(writer.close)
@@ -52,12 +55,16 @@ class ResultsFolder:
         for renderer in self._renderers.values():
             renderer.configure(site)
 
-    def add(self, message: Tracks | Identity | StreamEnd) -> None:
+    def add(self, message: Tracks | Identity | Stretch | StreamEnd) -> None:
         match message:
             case Tracks(stamp=stamp):
                 self.coverage[stamp.camera].add(stamp)
                 if stamp.camera in self._tracks:
                     self._tracks[stamp.camera].add(message)
+                if stamp.camera in self._cuts:
+                    self._cuts[stamp.camera].see(message)
+            case Stretch(camera=camera) if camera in self._cuts:
+                self._cuts[camera].add(message)
             case Identity():
                 self.coverage[message.camera].people[message.headwear] += 1
                 self._identities.add(message)
