@@ -13,6 +13,7 @@ _CLEAR_HEAD_PX = 20  # A head this large on the detector's picture needs no clos
 _FULL_DETAIL_ZOOM = 0.95  # The detector has already seen all that a crop could show.
 _MIN_CAP_PX = 24  # On a smaller head, dark hair looks the same.
 _EDGE_SHARE = 0.1
+_HEAD_ROOM = 1.2  # A head counts as at most this much larger than its body suggests.
 
 
 class HeadJudge:
@@ -38,6 +39,9 @@ class HeadJudge:
         return worn
 
     def _tied(self, people: Boxes, heads: Objects, min_px: float) -> Floats:
+        worn = np.zeros((2, len(people)))
+        if not len(heads.boxes) or _HEAD_ROOM * expected_head_px(people).max() < min_px:
+            return worn
         owners, owned = tie_heads(people, heads)
         own = heads[owned]
         lead = own.scores[:, self._helmet] - own.scores[:, self._bare]
@@ -45,9 +49,8 @@ class HeadJudge:
         width, height = sizes_wh(own.boxes).T
         cut_off = (own.boxes[:, 1] < _EDGE_SHARE * height) & (height < 1.05 * width)
         # Tiny heads get boxes that are too large, so the body must be large enough as well.
-        size = np.minimum(np.maximum(width, height), 1.2 * expected_head_px(people[owners]))
+        size = np.minimum(np.maximum(width, height), _HEAD_ROOM * expected_head_px(people[owners]))
         judged = (size >= min_px) & (~cut_off | (lead > 0))
-        worn = np.zeros((2, len(people)))
         worn[0, owners] = lead * judged
         if self._cap is not None:
             caps = own.scores[:, self._cap]

@@ -1,5 +1,6 @@
 """From pixels to labelled boxes: everything before and after the network."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +44,11 @@ class Objects:
 
     @staticmethod
     def joined(parts: Sequence["Objects"]) -> "Objects":
-        return Objects(np.vstack([p.boxes for p in parts]), np.vstack([p.scores for p in parts]))
+        if len(parts) == 1:
+            return parts[0]
+        return Objects(
+            np.concatenate([p.boxes for p in parts]), np.concatenate([p.scores for p in parts])
+        )
 
 
 class Labelled(NamedTuple):
@@ -101,8 +106,10 @@ class Detector:
         self._head_and_hat = head_and_hat(classes)
         worn = [index for index, label in enumerate(classes) if label in WORN]
         self.worn = worn = worn + self._head_and_hat[1:]
-        self._groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
-        self._groups += [(worn, _SAME_HEAD_IOU)] if worn else []
+        groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
+        groups += [(worn, _SAME_HEAD_IOU)] if worn else []
+        self._groups = [(own, np.isin(range(len(classes)), own), limit) for own, limit in groups]
+        self._nothing = Objects(np.empty((0, 4)), np.empty((0, len(classes))))
 
     def index(self, label: str) -> int:
         """The column of a class that a rule needs."""
@@ -146,6 +153,8 @@ class Detector:
         source_wh = rgb.shape[1], rgb.shape[0]
         size_wh = input_size(source_wh, max(self.manifest.image_px, least_px), max_zoom=2)
         found = self._at_all_sizes(resized(rgb, size_wh), min_score, only)
+        if not len(found.boxes):
+            return found
         margins = np.array([self.manifest.margins.get(name, 0) for name in self.manifest.classes])
         room = margins[found.classes] * sizes_wh(found.boxes).max(1) / 2
         boxes = (found.boxes + np.outer(room, (-1, -1, 1, 1))).clip(0, np.tile(size_wh, 2))
@@ -159,6 +168,8 @@ class Detector:
             return fine
         half_wh = input_size(size_wh, max(size_wh) // 2)
         coarse = self.on_batch(resized(rgb, half_wh)[None], min_score, only)[0]
+        if not len(coarse.boxes):
+            return fine
         coarse = Objects(rescaled(coarse.boxes, half_wh, size_wh), coarse.scores)
         coarse = coarse[sizes_wh(coarse.boxes).max(1) > largest_px / 2]
         whole = coarse[sizes_wh(coarse.boxes).max(1) > largest_px]
@@ -176,13 +187,16 @@ class Detector:
     ) -> list[Objects]:
         """The objects on each of (B, H, W, 3) pictures whose sides are multiples of 32."""
         height, width = rgb.shape[1:3]
-        found = []
+        found, classes = [], len(self.manifest.classes)
+        wanted = np.array([not only or column in only for column in range(classes)])
         for boxes, scores in self._cells(rgb):
-            if only:
-                scores = scores * np.isin(np.arange(scores.shape[1]), only)
-            cells = np.unique(np.flatnonzero(scores.ravel() >= min_score) // scores.shape[1])
-            inside = boxes[cells].astype(np.float64).clip(0, (width, height, width, height))
-            candidates = Objects(inside, scores[cells].astype(np.float64))
+            hits = (scores.ravel() >= min_score).nonzero()[0]
+            if not len(hits := hits[wanted[hits % classes]]):
+                found.append(self._nothing)
+                continue
+            cells = np.bincount(hits // classes).nonzero()[0]
+            inside = np.minimum(np.maximum(boxes[cells], 0, dtype=float), (width, height) * 2)
+            candidates = Objects(inside, np.multiply(scores[cells], wanted, dtype=float))
             if (odds := self.manifest.lying_odds) < 1:
                 rows = sizes_wh(inside) @ (1, -_LYING) > 0
                 own = candidates.scores[:, self.index(PERSON)]
@@ -210,24 +224,20 @@ class Detector:
 
     def distinct(self, candidates: Objects, min_score: float) -> Objects:
         """Non-maximum suppression; a kept box becomes the mean of those that agree with it."""
-        boxes, scores = [np.empty((0, 4))], [candidates.scores[:0]]
-        present = candidates.scores.max(0, initial=0) >= min_score
-        for columns, same_iou in self._groups:
-            if not present[columns].any():
-                continue
-            best = candidates.scores[:, columns].max(1)
-            rows = np.argsort(-best)[: min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))]
-            if len(rows):
+        parts, present = [], (candidates.scores.max(0, initial=0) >= min_score).tolist()
+        for columns, own, same_iou in self._groups:
+            if any(present[column] for column in columns):
+                best = functools.reduce(np.maximum, (candidates.scores[:, c] for c in columns))
+                rows = (-best).argsort()[
+                    : min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))
+                ]
                 group, best = candidates.boxes[rows], best[rows]
-                ltwh, order = to_ltwh(group).tolist(), best.tolist()
-                kept = list(cv2.dnn.NMSBoxes(ltwh, order, 0, same_iou)[:MAX_OBJECTS])
-                overlap = iou(group[kept], group)
+                kept = np.asarray(cv2.dnn.NMSBoxes(to_ltwh(group), best, 0, same_iou), int)
+                overlap = iou(group[kept := kept[:MAX_OBJECTS]], group)
                 votes = (overlap > _VOTING_IOU) * (overlap * best) ** 2
-                boxes.append(votes @ group / votes.sum(1, keepdims=True))
-                own = np.zeros((len(kept), candidates.scores.shape[1]))
-                own[:, columns] = candidates.scores[rows[kept]][:, columns]
-                scores.append(own)
-        return Objects(np.concatenate(boxes), np.concatenate(scores))
+                boxes = votes @ group / votes.sum(1, keepdims=True)
+                parts.append(Objects(boxes, candidates.scores[rows[kept]] * own))
+        return Objects.joined(parts or [self._nothing])
 
 
 def labelled_by_all(
