@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 
@@ -34,14 +35,23 @@ def looped(video: Path, loops: int, out: Path) -> float:
     return length_s
 
 
-def measure(*arguments: str | Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes."""
+class Usage(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    megabytes: float
+    printed: str
+
+
+def measure(*command: object, **environment: str) -> Usage:
     started = time.perf_counter()
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    _, status, usage = os.wait4(subprocess.Popen([COMMAND, *arguments], **quiet).pid, 0)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, **pipes)
+    printed = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"yardwatch {arguments[0]} failed")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        sys.exit(f"{process.args} failed")
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Usage(time.perf_counter() - started, cpu_s, usage.ru_maxrss / 1024, printed)
 
 
 if __name__ == "__main__":
@@ -55,9 +65,10 @@ if __name__ == "__main__":
         video_s = looped(given.video, given.loops, cameras[0]) * given.cameras
         for camera in cameras[1:]:
             camera.symlink_to(cameras[0])
-        runs = [measure("run", *cameras, *options, "--out", f"{folder}/out{n}") for n in range(3)]
+        command = COMMAND, "run", *cameras, *options, "--out"
+        runs = [measure(*command, f"{folder}/out{n}")[:3] for n in range(3)]
     wall_s, cpu_s, megabytes = map(statistics.median, zip(*runs, strict=True))
-    help_s = statistics.median(measure("--help")[0] for _ in range(5))
+    help_s = statistics.median(measure(COMMAND, "--help").wall_s for _ in range(5))
     print(
         f"{video_s:.1f} s of video in {wall_s:.1f} s: {video_s / wall_s:.1f} times real time, "
         f"{video_s / cpu_s:.1f} cameras a core, {megabytes:.0f} MB; --help in {help_s:.2f} s"
