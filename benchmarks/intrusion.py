@@ -28,13 +28,20 @@ SLACK_S, MIN_IOU = 1.0, 0.3
 
 
 class Labels:
-    def __init__(self, sequence):
-        table = np.loadtxt(sequence / "gt/gt.txt", delimiter=",")
-        # MOT17 has nine columns and classes; 2 and 7 are people who ride or do not move.
-        table = table[np.isin(table[:, 7], (1, 2, 7))] if table.shape[1] == 9 else table
-        self.frames, self.ids = table[:, :2].astype(int).T
-        self.boxes = np.hstack([table[:, 2:4], table[:, 2:4] + table[:, 4:6]])
-        with av.open(str(sequence / "video.mp4")) as container:
+    def __init__(self, video, tracks=None):
+        """From gt/gt.txt beside the video, or else from these frames' `Tracks`."""
+        if tracks:
+            frames = [frame.only(frame.confirmed & frame.trusted) for frame in tracks]
+            self.frames = np.concatenate([np.full(len(f.ids), f.stamp.number) for f in frames])
+            self.ids = np.concatenate([frame.ids for frame in frames])
+            self.boxes = np.concatenate([frame.boxes for frame in frames])
+        else:
+            table = np.loadtxt(video.parent / "gt/gt.txt", delimiter=",")
+            # MOT17 has nine columns and classes; 2 and 7 are people who ride or do not move.
+            table = table[np.isin(table[:, 7], (1, 2, 7))] if table.shape[1] == 9 else table
+            self.frames, self.ids = table[:, :2].astype(int).T
+            self.boxes = np.hstack([table[:, 2:4], table[:, 2:4] + table[:, 4:6]])
+        with av.open(str(video)) as container:
             stream = container.streams.video[0]
             self.fps, self.size_wh = float(stream.average_rate), (stream.width, stream.height)
 
@@ -88,7 +95,7 @@ def per_track_id(tracks, region, after_s):
 
 
 def measure(sequence, detections, seeds):
-    labels, video, totals = Labels(sequence), sequence / "video.mp4", defaultdict(Counter)
+    labels, totals = Labels(video := sequence / "video.mp4"), defaultdict(Counter)
     ours = track(site_of(video), detections)
     plain = track(site_of(video, tracker="botsort"), detections)
     for seed in seeds:

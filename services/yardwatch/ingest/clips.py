@@ -106,7 +106,7 @@ def _mp4(
     packets: list[Coded], first_s: float, template: av.VideoStream | None, size_wh: Size
 ) -> bytes:
     """Pictures before `first_s` get negative times, which FFmpeg hides with an edit list."""
-    shown = [round((_time_s(packet) - first_s) / _TIME_BASE) for packet in packets]
+    shown = [round((_time_s(packet) - first_s) * _TIME_BASE.denominator) for packet in packets]
     decoded = sorted(shown)
     delay = max(d - s for d, s in zip(decoded, shown, strict=True))
     last_step = (decoded[-1] - decoded[0]) // max(1, len(packets) - 1)

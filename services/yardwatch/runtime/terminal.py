@@ -34,6 +34,7 @@ def progress_bars() -> Iterator[Progress]:
         TimeRemainingColumn(elapsed_when_finished=True),
         console=Console(stderr=True),
         transient=True,
+        auto_refresh=sys.stderr.isatty(),
         refresh_per_second=2,
         redirect_stdout=sys.stdout.isatty(),
     )
