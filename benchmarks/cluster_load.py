@@ -119,6 +119,13 @@ async def replay(cluster, topic, scenes, count, at_warm):
     return sent
 
 
+def wait_until_idle(*replicas):
+    def consumed():
+        return [replica.metric("yardwatch_consumed_total") for replica in replicas]
+
+    wait_for(lambda: consumed() == (time.sleep(1) or consumed()), 600)
+
+
 def measure(kafka, folder, name, topic, count, replicas, seconds, crops):
     start_s = time.time()
     scenes = [
