@@ -13,6 +13,13 @@ from yardwatch.runtime import drawing
 
 _MAX_SIDE_PX = 1920
 _TIME_BASE = Fraction(1, 90_000)
+# The quickest preset, with the two cheap tools that win back most of its size and looks.
+_X264 = {
+    "preset": "ultrafast",
+    "x264-params": "cabac=1:deblock=0,0",
+    "crf": "25",
+    "colorspace": "bt470bg",
+}
 _STYLES = {
     Headwear.HELMET: (" helmet", drawing.GREEN),
     Headwear.BARE: (" bare", drawing.AMBER),
@@ -30,20 +37,19 @@ class Renderer:
         width, height = (max(2, int(side * shrink) // 2 * 2) for side in first.stamp.size_wh)
         self._size_wh, self._started_s = (width, height), first.stamp.time_s
         self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
-        options = {"preset": "veryfast", "crf": "23", "bf": "0"}
-        self._stream = self._container.add_stream("libx264", options=options)
+        self._stream = self._container.add_stream("libx264", options=dict(_X264))
         self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
         self._stream.codec_context.time_base = _TIME_BASE
         self._last_pts = -1
         self._assessment: Assessment | None = None
 
     def configure(self, site: Site) -> None:
-        self._site, self._rules = site, site.rules_of(self._camera)
+        self._site, self._causes = site, [rule.cause for rule in site.rules_of(self._camera)]
 
     def add(self, frame: Frame, assessment: Assessment | None) -> None:
         self._assessment = assessment = assessment or self._assessment
         rgb = frame.pixels(self._size_wh)
-        drawing.draw_places(rgb, self._site, self._camera, [r.cause for r in self._rules])
+        drawing.draw_places(rgb, self._site, self._camera, self._causes)
         if assessment:
             tracks = assessment.tracks
             moved = np.tile(tracks.velocities_xy, 2) * (frame.stamp.time_s - tracks.stamp.time_s)
@@ -56,7 +62,7 @@ class Renderer:
             for title, box in assessment.others:
                 box = rescaled(box, tracks.stamp.size_wh, self._size_wh)
                 drawing.draw_box(rgb, box, title, drawing.RED)
-        picture = av.VideoFrame.from_ndarray(rgb, "rgb24")
+        picture = av.VideoFrame.from_numpy_buffer(rgb, "rgb24")
         pts = round((frame.stamp.time_s - self._started_s) / _TIME_BASE)
         picture.pts = self._last_pts = max(pts, self._last_pts + 1)
         picture.time_base = _TIME_BASE
