@@ -17,7 +17,7 @@ from yardwatch.console.backend import Backend
 from yardwatch.console.calls import Call, route
 from yardwatch.core.boxes import feet_xy
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.floor import floor_of
+from yardwatch.core.floor import Floor, floor_of
 from yardwatch.core.messages import StreamEnd, Tracks
 from yardwatch.core.site import Site
 
@@ -29,6 +29,8 @@ def _trails(messages: Iterable[Tracks | StreamEnd], only: set[int] | None = None
     trails: Trails = defaultdict(list)
     frames = (message for message in messages if isinstance(message, Tracks))
     for tracks in (part for frame in frames for part in (frame, frame.things) if part):
+        if only and only.isdisjoint(tracks.ids.tolist()):
+            continue
         feet = (feet_xy(tracks.boxes) / tracks.stamp.size_wh).tolist()
         for track_id, confirmed, (x, y) in zip(
             tracks.ids.tolist(), tracks.confirmed, feet, strict=True
@@ -38,9 +40,9 @@ def _trails(messages: Iterable[Tracks | StreamEnd], only: set[int] | None = None
     return dict(trails)
 
 
-def _metres(site: Site, camera: str, size_wh: tuple[int, int], fractions: Any) -> list[Any]:
+def _metres(floor: Floor | None, size_wh: tuple[int, int], fractions: Any) -> list[Any]:
     """Points near or above the horizon are left out."""
-    if camera not in site.cameras or not (floor := floor_of(site.cameras[camera])):
+    if not floor:
         return []
     points = floor.metres(np.reshape(fractions, (-1, 2)) * size_wh, size_wh)
     return list(points[np.isfinite(points).all(1)].round(2).tolist())
@@ -93,7 +95,7 @@ class Cameras:
         site, cameras = self._backend.site_file().site(), []
         over = self._backend.state().phase == "finished"
         for name, camera in site.cameras.items():
-            if not camera.floor:
+            if not (camera.floor and (floor := floor_of(camera))):
                 continue
             frames = [t for t in self._backend.tracks(name, tail=True) if isinstance(t, Tracks)]
             size_wh = frames[-1].stamp.size_wh if frames else camera.floor_image
@@ -102,13 +104,11 @@ class Cameras:
             zones, people = {}, {}
             if size_wh:
                 for title, zone in site.zones_of(name, site.zones).items():
-                    if len(corners := _metres(site, name, size_wh, zone.polygon)) == len(
-                        zone.polygon
-                    ):
+                    if len(corners := _metres(floor, size_wh, zone.polygon)) == len(zone.polygon):
                         zones[title] = corners
                 for track_id, trail in _trails([] if silent else frames).items():
                     recent = [(x, y) for at_s, x, y in trail if last_s - at_s < _TRAIL_S]
-                    if trail[-1][0] == last_s and (path := _metres(site, name, size_wh, recent)):
+                    if trail[-1][0] == last_s and (path := _metres(floor, size_wh, recent)):
                         people[track_id] = path
             given = [point.metres for point in camera.floor]
             facts = {"camera": name, "plane": _plane(site, name), "silent": silent}
@@ -124,12 +124,13 @@ class Cameras:
             own = [one for one in sightings if one.camera == camera]
             frames = [t for t in self._backend.tracks(camera) if isinstance(t, Tracks)]
             trails = _trails(frames, {one.track_id for one in own})
+            floor = floor_of(site.cameras[camera])
             for one in own:
                 path = []
                 if trail := trails.get(one.track_id):
                     one.first_s, one.last_s = one.first_s or trail[0][0], trail[-1][0]
                     feet = np.array(trail)[:: 1 + len(trail) // _MAX_POINTS, 1:]
-                    path = _metres(site, camera, frames[-1].stamp.size_wh, feet)
+                    path = _metres(floor, frames[-1].stamp.size_wh, feet)
                 if trail or len(sightings) > 1 or one.first_s:
                     legs.append(asdict(one) | {"plane": _plane(site, camera), "path": path})
         return sorted(legs, key=lambda leg: leg["first_s"] or 0)

@@ -1,6 +1,7 @@
 """Plays recorded tracks through a site's rules, to show what they would have raised."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from yardwatch.alerting.mutes import spot_of
 from yardwatch.behaviour.stage import BehaviourStage
@@ -30,9 +31,18 @@ def _raised(site: Site, messages: list[Tracks | StreamEnd]) -> list[Event]:
     return list(events.values())
 
 
-def _same(one: Event, other: Event) -> bool:
-    alike = (one.rule.title, one.identity) == (other.rule.title, other.identity)
-    return alike and abs(one.started_s - other.started_s) <= _SAME_ONSET_S
+def _changes(before: list[Event], after: list[Event]) -> Iterator[tuple[Event, str]]:
+    earlier = defaultdict[tuple[str, str | None], list[Event]](list)
+    for event in before:
+        earlier[event.rule.title, event.identity].append(event)
+    for event in after:
+        alike = earlier[event.rule.title, event.identity]
+        apart_s = (abs(other.started_s - event.started_s) for other in alike)
+        twins = (n for n, gap_s in enumerate(apart_s) if gap_s <= _SAME_ONSET_S)
+        if (twin := next(twins, None)) is not None:
+            del alike[twin]
+        yield event, "new" if twin is None else "same"
+    yield from ((event, "gone") for alike in earlier.values() for event in alike)
 
 
 def _row(event: Event, change: str) -> dict[str, object]:
@@ -51,13 +61,7 @@ def compare(
 ) -> dict[str, object]:
     messages = list(recorded)
     times_s = [message.stamp.time_s for message in messages if isinstance(message, Tracks)]
-    before, rows = _raised(saved, messages), []
-    for event in _raised(draft, messages):
-        twin = next((index for index, old in enumerate(before) if _same(old, event)), None)
-        rows.append((event, "new" if twin is None else "same"))
-        if twin is not None:
-            del before[twin]
-    rows += [(event, "gone") for event in before]
+    rows = _changes(_raised(saved, messages), _raised(draft, messages))
     sought = set[str]().union(*map(_needs, saved.rules_of(camera)))
     return {
         "seconds": times_s[-1] - times_s[0] if times_s else 0,

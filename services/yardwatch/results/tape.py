@@ -1,7 +1,10 @@
 """Each camera's latest tracks, kept on disk so that a changed rule can be tried against them."""
 
 import base64
+import contextlib
+import itertools
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -12,7 +15,7 @@ import numpy as np
 from yardwatch.core.messages import Ending, Stamp, StreamEnd, Tracks
 
 _PART_BYTES = 16_000_000  # A camera has two parts at most.
-_TAIL_BYTES = 200_000
+_TAIL_S, _READ_BYTES = 6, 1 << 18
 _ARRAYS = [part.name for part in fields(Tracks)]
 
 
@@ -50,6 +53,17 @@ def line_of(message: Tracks | StreamEnd) -> str:
     return json.dumps([*place, _plain(message)], separators=(",", ":")) + "\n"
 
 
+def _backwards(path: Path) -> Iterator[bytes]:
+    """Its lines, the last first."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        first = b""
+        for start in reversed(range(0, file.seek(0, 2), _READ_BYTES)):
+            file.seek(start)
+            first, *whole = (file.read(_READ_BYTES) + first).split(b"\n")
+            yield from reversed(whole)
+        yield first
+
+
 class Tape:
     def __init__(self, folder: Path, camera: str) -> None:
         self._camera = camera
@@ -64,22 +78,19 @@ class Tape:
 
     def read(self, tail: bool = False) -> Iterator[Tracks | StreamEnd]:
         """All that is kept, or only the last few seconds of it."""
-        data = b""
-        for path in (self._newer, self._older):
-            if tail and len(data) >= _TAIL_BYTES:
-                break
-            try:
-                with path.open("rb") as file:
-                    file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES) if tail else 0)
-                    data = file.read() + data
-            except FileNotFoundError:
-                continue
-        for line in data.splitlines():
+        rows, since_s = [], -math.inf
+        for line in itertools.chain(_backwards(self._newer), _backwards(self._older)):
             try:
                 row = json.loads(line)
-            except ValueError:  # Cut off by the seek, a write in progress or a full disk.
+            except ValueError:  # Cut off by a write in progress or a full disk.
                 continue
-            if len(row) == 2:
+            if tail and len(row) > 2:
+                if row[1] < since_s:
+                    break
+                since_s = max(since_s, row[1] - _TAIL_S)
+            rows.append(row)
+        while rows:
+            if len(row := rows.pop()) == 2:
                 yield StreamEnd(self._camera, row[0], Ending(row[1]))
             else:
                 yield _tracks(Stamp(self._camera, row[0], row[1], row[2], (row[3], row[4])), row[5])
