@@ -4,6 +4,7 @@ from collections.abc import Generator
 
 from yardwatch.alerting.wire import packed, unpacked
 from yardwatch.core.alerts import Incident
+from yardwatch.core.messages import Headwear
 from yardwatch.core.review import (
     Action,
     Admission,
@@ -71,3 +72,8 @@ class RemoteStore:
     def audit(self, subject: str = "", limit: int = 50) -> list[AuditEntry]:
         request = pb.ListAuditRequest(subject=subject, limit=limit)
         return [unpacked(one, AuditEntry) for one in self._call(request).entries]
+
+    def headcounts(self) -> dict[str, dict[Headwear, int]]:
+        """By camera. A run keeps its own in its status instead."""
+        found = self._call(pb.ListHeadcountsRequest()).headcounts
+        return {one.camera: {kind: getattr(one, kind) for kind in Headwear} for one in found}

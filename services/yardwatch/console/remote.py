@@ -21,8 +21,7 @@ from yardwatch.runtime.images import from_bytes
 from yardwatch.serving import codec
 from yardwatch.serving.client import Client
 from yardwatch.serving.settings import load_settings
-from yardwatch.v1 import alerting_pb2, ingest_pb2, reid_pb2, tracking_pb2
-from yardwatch.v1.alerting_pb2_grpc import AlertingServiceStub
+from yardwatch.v1 import ingest_pb2, reid_pb2, tracking_pb2
 from yardwatch.v1.common_pb2 import Envelope
 from yardwatch.v1.ingest_pb2_grpc import IngestServiceStub
 from yardwatch.v1.reid_pb2_grpc import ReidServiceStub
@@ -62,7 +61,6 @@ class Services:
     def __init__(self, addresses: Mapping[str, str], site_file: SiteFile) -> None:
         """`addresses` has alerting, ingest, tracking, reid, and evidence for alerting's HTTP."""
         self._store, self._file = RemoteStore(addresses["alerting"]), site_file
-        self._alerting = Client("alerting", addresses["alerting"], AlertingServiceStub)
         self._ingest = Client("ingest", addresses["ingest"], IngestServiceStub)
         self._tracking = Client("tracking", addresses["tracking"], TrackingServiceStub)
         self._reid = Client("re-ID", addresses["reid"], ReidServiceStub)
@@ -99,10 +97,9 @@ class Services:
 
     def _headcounts(self) -> dict[str, dict[Headwear, int]]:
         try:
-            found = self._alerting(alerting_pb2.ListHeadcountsRequest()).headcounts
+            return self._store.headcounts()
         except Outage:  # The cameras' health can be shown without them.
             return {}
-        return {one.camera: {kind: getattr(one, kind) for kind in Headwear} for one in found}
 
     def evidence(self, name: str) -> bytes | None:
         request = urllib.request.Request(f"{self._evidence}/evidence/{name}")
