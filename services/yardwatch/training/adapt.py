@@ -25,7 +25,7 @@ from yardwatch.runtime.images import to_jpeg
 from yardwatch.training import trainer
 from yardwatch.training.datasets.labelled import Labelled
 from yardwatch.training.export import TooInexact, write_model
-from yardwatch.training.labelling import OWN_DOUBT, OWN_SURE, label
+from yardwatch.training.labelling import OWN_DOUBT, label, own_labels
 from yardwatch.training.mosaics import Mosaics
 from yardwatch.training.pictures import SURE_SCORE, load_pictures, read_set, work_file
 from yardwatch.training.recipe import DataSet, Recipe
@@ -69,16 +69,13 @@ def _cut_frames(videos: Sequence[Path], count: int, folder: Path) -> None:
 def _labels(teacher: Teacher, student: Detector, picture: Labelled) -> TeacherLabels:
     """The teacher's people. For all else the student's own findings, so that it keeps them."""
     taught, rgb = teacher(picture.path), read_image(picture.path, cv2.IMREAD_COLOR_RGB)
-    found = student.on_image(rgb, OWN_DOUBT)
-    own = np.array(student.manifest.classes)[found.classes]
-    is_sure = found.scores.max(1) >= OWN_SURE
-    labels = np.concatenate([taught.labels, own]).astype(str)
+    own = own_labels(student, student.on_image(rgb, OWN_DOUBT), rgb, picture)
+    labels, scores = np.array(taught.labels + own.labels, str), np.array(taught.scores + own.scores)
+    boxes = from_cxcywh(np.reshape(taught.boxes_cxcywh + own.boxes_cxcywh, (-1, 4)))
+    is_person, is_own = labels == "person", np.arange(len(labels)) >= len(taught.labels)
+    kept = np.where(is_own, ~is_person | (scores > 0), is_person)
     # Someone whom only the student sees is in doubt, which is neither a person nor background.
-    scores = np.concatenate([taught.scores, is_sure & (own != "person")])
-    fractions = found.boxes / np.tile(rgb.shape[1::-1], 2)
-    boxes = np.vstack([from_cxcywh(np.reshape(taught.boxes_cxcywh, (-1, 4))), fractions])
-    is_person = labels == "person"
-    kept = np.concatenate([is_person[: len(taught.labels)], is_sure | (own != "person")])
+    scores[is_own & is_person] = 0
     # Doubt that lies on a sure person would stop it from learning not to find them twice.
     covered = intersections(boxes, boxes[is_person & (scores >= SURE_SCORE)]).sum(1) / areas(boxes)
     kept &= ~(is_person & (scores < SURE_SCORE) & (covered > _COVERED))

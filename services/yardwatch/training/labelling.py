@@ -13,7 +13,7 @@ import numpy as np
 from yardwatch.core.arrays import Image
 from yardwatch.core.boxes import sizes_wh, to_cxcywh
 from yardwatch.core.labels import CAP, HEAD
-from yardwatch.models.detector import Detector, resized
+from yardwatch.models.detector import Detector, Objects, resized
 from yardwatch.models.heads import heads_in_crops, tie_heads
 from yardwatch.models.sizes import input_size
 from yardwatch.runtime.files import read_image, replacing
@@ -46,10 +46,14 @@ def _taught(teacher: Teacher | Detector, data: DataSet, picture: Labelled) -> Te
         return teacher(picture.path)
     rgb = read_image(picture.path, cv2.IMREAD_COLOR_RGB)
     rgb = resized(rgb, input_size((round(rgb.shape[1] * data.widen), len(rgb)), _TAUGHT_PX, 2))
-    found = teacher.on_batch(rgb[None], OWN_DOUBT)[0]
+    return own_labels(teacher, teacher.on_batch(rgb[None], OWN_DOUBT)[0], rgb, picture)
+
+
+def own_labels(detector: Detector, found: Objects, rgb: Image, picture: Labelled) -> TeacherLabels:
+    """What one of our own models found on `rgb`, with a score of 1 if sure and 0 if in doubt."""
     return TeacherLabels(
         image=picture.path.name,
-        labels=[teacher.manifest.classes[index] for index in found.classes],
+        labels=[detector.manifest.classes[index] for index in found.classes],
         scores=(found.scores.max(1) >= OWN_SURE).tolist(),
         boxes_cxcywh=to_cxcywh(found.boxes / np.tile(rgb.shape[1::-1], 2)).round(4).tolist(),
     )
