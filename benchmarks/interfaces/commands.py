@@ -55,8 +55,5 @@ def rows(inputs):
     latest = [(f, open_store(str(f)).incidents(Filter())[0].incident_id) for f in folders]
     mutes = (command_s("alerts", "mute", *one, "--for", "1h") for one in latest)
     yield STORED.row("`alerts mute`", *mutes)
-    listed, exported = (
-        command_s("models", "list"),
-        written("models", "export", "--triton", "python"),
-    )
-    yield f"| `models` | `list` | {1000 * listed:,.0f} | `export --triton` | {1000 * exported:,.0f} | |"
+    listed, export = command_s("models", "list"), written("models", "export", "--triton", "python")
+    yield Sizes("`list`", "`export --triton`", 1).row("`models`", listed, export)

@@ -10,7 +10,8 @@ import pytest
 from ledgers import FAULT, INTRUSION, alerts, event, fault, latest, recognised, tell
 from scenes import START_S
 from yardwatch.alerting import headcounts, mutes
-from yardwatch.alerting.files import Archive, Folder, TooLarge
+from yardwatch.alerting.examples import export_false
+from yardwatch.alerting.files import Archive, Folder, TooLarge, file_name
 from yardwatch.alerting.ledger import Ledger, end_mutes
 from yardwatch.alerting.local import LocalStore
 from yardwatch.core.alerts import instant
@@ -19,6 +20,7 @@ from yardwatch.core.evidence import EvidenceSettings
 from yardwatch.core.messages import Ending, Stamp
 from yardwatch.core.review import Action, Filter, MuteOrder, Verdict
 from yardwatch.runtime.failures import NotFound, Outage
+from yardwatch.runtime.images import to_jpeg
 from yardwatch.v1.common_pb2 import Envelope
 
 ANN = Action(operator="ann")
@@ -170,3 +172,13 @@ def test_people_are_counted_once_though_their_message_comes_twice(run):
         run(functools.partial(headcounts.count, envelope=envelope, departures=gone))
     (one,) = run(headcounts.totals)
     assert (one.camera, one.helmet, one.bare, one.unknown) == ("gate", 1, 2, 1)
+
+
+def test_a_false_incident_trains_the_detector_of_what_it_was_taken_for(run, store, tmp_path):
+    jpeg = to_jpeg(np.zeros((64, 96, 3), np.uint8), 90)
+    for one in seen("a", label="truck"), seen("b", label="person"), seen("c"):
+        tell(run, one)
+        Folder(tmp_path).write(file_name("site", one, "plain"), jpeg)
+    for incident in latest(run):
+        store.mark_false(incident.incident_id, Verdict(operator="ann"))
+    assert export_false(store, tmp_path / "data", "people") == {"scene": 1, "people": 2}

@@ -15,7 +15,7 @@ from yardwatch.core.alerts import Incident
 from yardwatch.core.arrays import Floats
 from yardwatch.core.boxes import areas, intersections
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.labels import CAP
+from yardwatch.core.labels import CAP, PERSON
 from yardwatch.core.review import Filter
 from yardwatch.models.detector import WORN, Detector, Labelled
 from yardwatch.runtime.files import blaming, require_new
@@ -28,7 +28,7 @@ _ACCUSED: dict[str, tuple[str, str | None]] = {
     "phone_use": ("handheld", "phone"),
     "smoking": ("handheld", "cigarette"),
 }
-_ABOUT_NO_BOX, _ABOUT_ANYTHING = ("camera_fault", "crowding"), ("intrusion", "line_crossing")
+_ABOUT_NO_BOX = ("camera_fault", "crowding")
 _INSIDE_SHARE = 0.6
 
 
@@ -69,11 +69,11 @@ def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
     for incident in _false_incidents(store):
         if incident.rule in _ABOUT_NO_BOX:
             continue
-        by_thing = incident.rule in _ABOUT_ANYTHING and not incident.reason.startswith("A person ")
-        role, _ = _ACCUSED.get(incident.rule, ("scene" if by_thing else "people", None))
         for number, still in enumerate(store.stills(incident.incident_id), 1):
             if not still.box:
                 continue
+            usual = "people" if still.label in ("", PERSON) else "scene"
+            role, _ = _ACCUSED.get(incident.rule, (usual, None))
             rgb, name = from_bytes(still.jpeg, "a snapshot"), f"{incident.incident_id}-{number}.jpg"
             box = np.array(still.box) * np.tile(rgb.shape[1::-1], 2)
             labels = list(corrected(load(models[role]).labelled(rgb, None), box, incident))

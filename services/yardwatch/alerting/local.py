@@ -74,7 +74,7 @@ class LocalStore:
         incident = self.incident(incident_id)
         site = self._database.read(lambda connection: site_of(connection, incident))
         return [
-            Still(camera=event.camera, jpeg=jpeg, box=mutes.spot_of(event))
+            Still(camera=event.camera, jpeg=jpeg, box=mutes.spot_of(event), label=event.label)
             for event in self._database.read(lambda c: queries.events_of(c, incident))
             if event.stamp and (jpeg := self._shelf.read(file_name(site, event, "plain")))
         ]

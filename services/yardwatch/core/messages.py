@@ -247,6 +247,7 @@ class Event:
     identity: str | None = None
     ending: Ending | None = None
     ended_s: float | None = None
+    label: str = ""  # Of the person or thing that it is about, if there is one.
 
     @property
     def offset_s(self) -> float | None:

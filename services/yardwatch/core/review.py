@@ -127,3 +127,4 @@ class Still(BaseModel):
     camera: str
     jpeg: bytes
     box: Box | None = None
+    label: str = ""

@@ -645,10 +645,13 @@ class Still(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     JPEG_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """The camera that it came from."""
     jpeg: _builtins.bytes
     """The picture."""
+    label: _builtins.str
+    """What that was taken for, such as "person" or "truck", or empty."""
     @_builtins.property
     def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """What fired the rule: left, top, right and bottom as fractions of the picture, or empty."""
@@ -659,10 +662,11 @@ class Still(_message.Message):
         camera: _builtins.str = ...,
         jpeg: _builtins.bytes = ...,
         box: _abc.Iterable[_builtins.float] | None = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera", b"camera", "jpeg", b"jpeg"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "camera", b"camera", "jpeg", b"jpeg", "label", b"label"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from yardwatch.v1 import common_pb2 as yardwatch_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cyardwatch/v1/behaviour.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\"\xa6\x01\n\x0b\x45ventRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\x12#\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x13.yardwatch.v1.Event\x12$\n\x06\x63\x65nsus\x18\x04 \x01(\x0b\x32\x14.yardwatch.v1.Census\x12\x12\n\ndepartures\x18\x05 \x03(\t\"-\n\x06\x43\x65nsus\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.yardwatch.v1.Event\"\xa8\x02\n\x05\x45vent\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x04rule\x18\x02 \x01(\x0b\x32\x13.yardwatch.v1.Cause\x12\x11\n\tstarted_s\x18\x03 \x01(\x01\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x12\n\nconfidence\x18\x06 \x01(\x01\x12\"\n\x05stamp\x18\x07 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03\x62ox\x18\x08 \x03(\x01\x12\x11\n\ttrack_ids\x18\t \x03(\x04\x12\x15\n\x08identity\x18\n \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06\x65nding\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07\x65nded_s\x18\x0c \x01(\x01H\x02\x88\x01\x01\x42\x0b\n\t_identityB\t\n\x07_endingB\n\n\x08_ended_s\"\xae\x01\n\x05\x43\x61use\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08severity\x18\x03 \x01(\t\x12\x0c\n\x04mode\x18\x04 \x01(\t\x12\x11\n\x04zone\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04line\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rexclude_zones\x18\x07 \x03(\t\x12\x19\n\x11spares_authorised\x18\x08 \x01(\x08\x42\x07\n\x05_zoneB\x07\n\x05_line\"\"\n\x10ListRulesRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\"\"\n\x11ListRulesResponse\x12\r\n\x05rules\x18\x01 \x03(\t\"A\n\x0f\x43lassifyRequest\x12.\n\x0ctrajectories\x18\x01 \x03(\x0b\x32\x18.yardwatch.v1.Trajectory\"C\n\nTrajectory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07times_s\x18\x02 \x03(\x01\x12\x0b\n\x03x_m\x18\x03 \x03(\x01\x12\x0b\n\x03y_m\x18\x04 \x03(\x01\"5\n\x10\x43lassifyResponse\x12!\n\x05spans\x18\x01 \x03(\x0b\x32\x12.yardwatch.v1.Span\"U\n\x04Span\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07start_s\x18\x02 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x03 \x01(\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\x32\xab\x01\n\x10\x42\x65haviourService\x12L\n\tListRules\x12\x1e.yardwatch.v1.ListRulesRequest\x1a\x1f.yardwatch.v1.ListRulesResponse\x12I\n\x08\x43lassify\x12\x1d.yardwatch.v1.ClassifyRequest\x1a\x1e.yardwatch.v1.ClassifyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cyardwatch/v1/behaviour.proto\x12\x0cyardwatch.v1\x1a\x19yardwatch/v1/common.proto\"\xa6\x01\n\x0b\x45ventRecord\x12(\n\x08\x65nvelope\x18\x01 \x01(\x0b\x32\x16.yardwatch.v1.Envelope\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\x12#\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x13.yardwatch.v1.Event\x12$\n\x06\x63\x65nsus\x18\x04 \x01(\x0b\x32\x14.yardwatch.v1.Census\x12\x12\n\ndepartures\x18\x05 \x03(\t\"-\n\x06\x43\x65nsus\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.yardwatch.v1.Event\"\xb7\x02\n\x05\x45vent\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x04rule\x18\x02 \x01(\x0b\x32\x13.yardwatch.v1.Cause\x12\x11\n\tstarted_s\x18\x03 \x01(\x01\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x12\n\nconfidence\x18\x06 \x01(\x01\x12\"\n\x05stamp\x18\x07 \x01(\x0b\x32\x13.yardwatch.v1.Stamp\x12\x0b\n\x03\x62ox\x18\x08 \x03(\x01\x12\x11\n\ttrack_ids\x18\t \x03(\x04\x12\x15\n\x08identity\x18\n \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06\x65nding\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07\x65nded_s\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05label\x18\r \x01(\tB\x0b\n\t_identityB\t\n\x07_endingB\n\n\x08_ended_s\"\xae\x01\n\x05\x43\x61use\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08severity\x18\x03 \x01(\t\x12\x0c\n\x04mode\x18\x04 \x01(\t\x12\x11\n\x04zone\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04line\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rexclude_zones\x18\x07 \x03(\t\x12\x19\n\x11spares_authorised\x18\x08 \x01(\x08\x42\x07\n\x05_zoneB\x07\n\x05_line\"\"\n\x10ListRulesRequest\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\"\"\n\x11ListRulesResponse\x12\r\n\x05rules\x18\x01 \x03(\t\"A\n\x0f\x43lassifyRequest\x12.\n\x0ctrajectories\x18\x01 \x03(\x0b\x32\x18.yardwatch.v1.Trajectory\"C\n\nTrajectory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07times_s\x18\x02 \x03(\x01\x12\x0b\n\x03x_m\x18\x03 \x03(\x01\x12\x0b\n\x03y_m\x18\x04 \x03(\x01\"5\n\x10\x43lassifyResponse\x12!\n\x05spans\x18\x01 \x03(\x0b\x32\x12.yardwatch.v1.Span\"U\n\x04Span\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07start_s\x18\x02 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x03 \x01(\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\x32\xab\x01\n\x10\x42\x65haviourService\x12L\n\tListRules\x12\x1e.yardwatch.v1.ListRulesRequest\x1a\x1f.yardwatch.v1.ListRulesResponse\x12I\n\x08\x43lassify\x12\x1d.yardwatch.v1.ClassifyRequest\x1a\x1e.yardwatch.v1.ClassifyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,21 +37,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CENSUS']._serialized_start=242
   _globals['_CENSUS']._serialized_end=287
   _globals['_EVENT']._serialized_start=290
-  _globals['_EVENT']._serialized_end=586
-  _globals['_CAUSE']._serialized_start=589
-  _globals['_CAUSE']._serialized_end=763
-  _globals['_LISTRULESREQUEST']._serialized_start=765
-  _globals['_LISTRULESREQUEST']._serialized_end=799
-  _globals['_LISTRULESRESPONSE']._serialized_start=801
-  _globals['_LISTRULESRESPONSE']._serialized_end=835
-  _globals['_CLASSIFYREQUEST']._serialized_start=837
-  _globals['_CLASSIFYREQUEST']._serialized_end=902
-  _globals['_TRAJECTORY']._serialized_start=904
-  _globals['_TRAJECTORY']._serialized_end=971
-  _globals['_CLASSIFYRESPONSE']._serialized_start=973
-  _globals['_CLASSIFYRESPONSE']._serialized_end=1026
-  _globals['_SPAN']._serialized_start=1028
-  _globals['_SPAN']._serialized_end=1113
-  _globals['_BEHAVIOURSERVICE']._serialized_start=1116
-  _globals['_BEHAVIOURSERVICE']._serialized_end=1287
+  _globals['_EVENT']._serialized_end=601
+  _globals['_CAUSE']._serialized_start=604
+  _globals['_CAUSE']._serialized_end=778
+  _globals['_LISTRULESREQUEST']._serialized_start=780
+  _globals['_LISTRULESREQUEST']._serialized_end=814
+  _globals['_LISTRULESRESPONSE']._serialized_start=816
+  _globals['_LISTRULESRESPONSE']._serialized_end=850
+  _globals['_CLASSIFYREQUEST']._serialized_start=852
+  _globals['_CLASSIFYREQUEST']._serialized_end=917
+  _globals['_TRAJECTORY']._serialized_start=919
+  _globals['_TRAJECTORY']._serialized_end=986
+  _globals['_CLASSIFYRESPONSE']._serialized_start=988
+  _globals['_CLASSIFYRESPONSE']._serialized_end=1041
+  _globals['_SPAN']._serialized_start=1043
+  _globals['_SPAN']._serialized_end=1128
+  _globals['_BEHAVIOURSERVICE']._serialized_start=1131
+  _globals['_BEHAVIOURSERVICE']._serialized_end=1302
 # @@protoc_insertion_point(module_scope)

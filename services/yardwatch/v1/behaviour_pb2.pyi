@@ -107,6 +107,7 @@ class Event(_message.Message):
     IDENTITY_FIELD_NUMBER: _builtins.int
     ENDING_FIELD_NUMBER: _builtins.int
     ENDED_S_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The same in every message about this hazard."""
     started_s: _builtins.float
@@ -123,6 +124,8 @@ class Event(_message.Message):
     """Once it is over, why: as `Incident.close_reason`."""
     ended_s: _builtins.float
     """When the condition last held."""
+    label: _builtins.str
+    """Such as "person" or "truck"; empty if it is about no one person or thing."""
     @_builtins.property
     def rule(self) -> Global___Cause:
         """The rule that it breaks."""
@@ -154,10 +157,11 @@ class Event(_message.Message):
         identity: _builtins.str | None = ...,
         ending: _builtins.str | None = ...,
         ended_s: _builtins.float | None = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_ended_s", b"_ended_s", "_ending", b"_ending", "_identity", b"_identity", "ended_s", b"ended_s", "ending", b"ending", "identity", b"identity", "rule", b"rule", "stamp", b"stamp"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ended_s", b"_ended_s", "_ending", b"_ending", "_identity", b"_identity", "box", b"box", "confidence", b"confidence", "ended_s", b"ended_s", "ending", b"ending", "identity", b"identity", "key", b"key", "reason", b"reason", "rule", b"rule", "stamp", b"stamp", "started_s", b"started_s", "time_s", b"time_s", "track_ids", b"track_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ended_s", b"_ended_s", "_ending", b"_ending", "_identity", b"_identity", "box", b"box", "confidence", b"confidence", "ended_s", b"ended_s", "ending", b"ending", "identity", b"identity", "key", b"key", "label", b"label", "reason", b"reason", "rule", b"rule", "stamp", b"stamp", "started_s", b"started_s", "time_s", b"time_s", "track_ids", b"track_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__ended_s: _TypeAlias = _typing.Literal["ended_s"]  # noqa: Y015
     _WhichOneofArgType__ended_s: _TypeAlias = _typing.Literal["_ended_s", b"_ended_s"]  # noqa: Y015

@@ -57,4 +57,5 @@ class Watch(ABC):
             box=person.box,
             track_ids=tuple(person.track_ids),
             identity=track_name(stamp.camera, person.track_ids[0]),
+            label=person.label,
         )

@@ -48,6 +48,7 @@ def _pack_event(event: Event) -> behaviour_pb2.Event:
         identity=event.identity,
         ending=event.ending,
         ended_s=event.ended_s,
+        label=event.label,
     )
 
 
@@ -72,6 +73,7 @@ def _unpack_event(event: behaviour_pb2.Event, camera: str) -> Event:
         optional(event, "identity"),
         Ending(event.ending) if event.HasField("ending") else None,
         sound_time(event.ended_s) if event.HasField("ended_s") else None,
+        event.label,
     )
 
 
