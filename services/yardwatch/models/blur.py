@@ -12,14 +12,18 @@ from yardwatch.models.detector import Detector
 from yardwatch.runtime.masks import covered, masks_of
 
 _MIN_SCORE = 0.1  # Far below belief: a needless blur harms little.
-_WIDE_SCORE = 0.4  # But a faint, wide box may be half a road, which must stay sharp.
+# But a faint, wide box on so much of the picture may be half a road, which must stay sharp.
+_WIDE_SCORE, _WIDE_SHARE = 0.4, 0.05
 _BODY_SHARE, _MARGIN = 0.25, 0.2
 _BLOCKS = 3
 
 
 @functools.cache
 def _detector() -> Detector:
-    return Detector("people")
+    """Without the doubt about people who lie, which is there to spare false alerts."""
+    detector = Detector("people")
+    detector.manifest = detector.manifest.model_copy(update={"lying_odds": 1})
+    return detector
 
 
 def find_heads(rgb: Image) -> Boxes:
@@ -27,7 +31,8 @@ def find_heads(rgb: Image) -> Boxes:
     detector = _detector()
     found = detector.on_image(rgb, _MIN_SCORE)
     width, height = sizes_wh(found.boxes).T
-    found = found[(width < 1.5 * height) | (found.scores.max(1) >= _WIDE_SCORE)]
+    vast = (width >= 1.5 * height) & (width * height > _WIDE_SHARE * len(rgb) * rgb.shape[1])
+    found = found[~vast | (found.scores.max(1) >= _WIDE_SCORE)]
     boxes, (width, height) = found.boxes.copy(), sizes_wh(found.boxes).T
     standing = (found.classes == detector.index("person")) & (height > width)
     boxes[standing, 3] = (boxes[:, 1] + np.maximum(_BODY_SHARE * height, width / 2))[standing]
