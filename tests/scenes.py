@@ -85,7 +85,7 @@ def site(*rules, cameras=("gate",), floor=None, **more):
 
 
 def alerts_from(settings, messages):
-    tracking, behaviour = TrackingStage(), BehaviourStage(settings)
+    tracking, behaviour = TrackingStage(settings), BehaviourStage(settings)
     alerting = AlertingStage(settings.site, lambda *_: None)
     return [
         alert

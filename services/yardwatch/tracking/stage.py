@@ -35,7 +35,10 @@ class TrackingStage:
     ) -> None:
         """It goes on from the state in `cameras`, and keeps it up to date."""
         self._cameras = {} if cameras is None else cameras
-        self._trackers = {name: site.camera(name).tracker for name in site.cameras} if site else {}
+        settings = {name: site.camera(name) for name in site.cameras} if site else {}
+        self._trackers = {name: camera.tracker for name, camera in settings.items()}
+        # Their floor points are pixels of the first picture, even if they return at another size.
+        self._size_bound = {n for n, c in settings.items() if c.floor and not c.floor_image}
 
     def _state(self, camera: str) -> CameraState:
         if camera not in self._cameras:
@@ -54,7 +57,8 @@ class TrackingStage:
             state = self._state(message.camera)
             state.tracker = TrackerState(next_id=state.tracker.next_id)
             state.things = TrackerState(next_id=state.things.next_id)
-            state.size_wh = None
+            if not (message.ending is Ending.SOURCE_LOST and message.camera in self._size_bound):
+                state.size_wh = None
             if message.ending is not Ending.RECORDING_ENDED:
                 state.reached_s = None
         if not isinstance(message, Detections):
