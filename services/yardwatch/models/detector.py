@@ -204,7 +204,8 @@ class Detector:
             if pair := self._head_and_hat:
                 candidates.scores[:, pair[0]] = candidates.scores[:, pair].max(1)
                 candidates.scores[:, pair[1]] *= 1 - 1e-6  # So that its class is `head`.
-            found.append(self.distinct(candidates[usable(inside)], min_score))
+            sound = usable(inside) & np.isfinite(candidates.scores).all(1)
+            found.append(self.distinct(candidates[sound], min_score))
         return found
 
     def _cells(self, rgb: NDArray[np.uint8]) -> Iterator[tuple[NDArray[Any], NDArray[np.float32]]]:

@@ -17,6 +17,7 @@ from yardwatch.core.boxes import (
     iou,
     sizes_wh,
     to_cxcywh,
+    usable,
 )
 from yardwatch.core.matching import best_pairs
 from yardwatch.core.messages import Ending, Event, Pose, Stamp, Tracks
@@ -79,6 +80,7 @@ class FireWatch:
         if not all(label in tracks.sightings for label in self.rule.classes):
             return []
         rows = np.vstack([tracks.sightings[label] for label in self.rule.classes])
+        rows = rows[usable(rows[:, :4])]
         if not (state.places or state.open or len(rows)):
             return []
         self._follow_camera(stamp)
