@@ -11,7 +11,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 import structlog
 
-from yardwatch.alerting import mutes
+from yardwatch.alerting import mutes, retention
 from yardwatch.alerting.courier import Courier
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.journal import append_alerts, unpublished
@@ -77,6 +77,9 @@ class Recorder:
         def chores() -> None:
             if areas := self.database.read(lambda c: mutes.outlived(c, time.time())):
                 self.write(lambda connection: end_mutes(connection, self._site.site, areas))
+            limits, live = self._site.evidence, any(c.live for c in self._site.cameras.values())
+            if live and self.database.read(lambda c: retention.is_due(c, self._out, limits)):
+                self.write(lambda connection: retention.trim(connection, self._out, limits))
 
         self._lane.submit(chores)
         if self._courier:

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from yardwatch.core.strict import StrictModel
 
+JOURNAL, OLDER_JOURNAL = "alerts.jsonl", "alerts.older.jsonl"
+
 
 class EvidenceSettings(StrictModel):
     """The site file's `evidence`."""
@@ -15,3 +17,20 @@ class EvidenceSettings(StrictModel):
     keep_days: float = Field(30, gt=0, le=36500)
     max_gb: float = Field(10, gt=0, le=1e6, description="Beyond it, the oldest files go.")
     spool_mb: float = Field(128, ge=1, le=4096, description="Memory for each camera's video.")
+    records_gb: float = Field(
+        5, ge=0.05, le=1e6, description="For a live run's database, alerts and identities."
+    )
+
+    @property
+    def database_bytes(self) -> float:
+        return 0.45e9 * self.records_gb
+
+    @property
+    def journal_bytes(self) -> float:
+        """Of each of the two files of alerts."""
+        return 0.2e9 * self.records_gb
+
+    @property
+    def identities_bytes(self) -> float:
+        """Of each of the two files of identities. It is little, since one is read whole."""
+        return 0.002e9 * self.records_gb

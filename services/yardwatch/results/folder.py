@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
+from yardwatch.core.evidence import OLDER_JOURNAL
 from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Stretch, Tracks
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
@@ -23,7 +24,7 @@ class ResultsFolder:
         self._out, self._site, self._render = out, site, render
         self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
         ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
-        ours += ["incidents.db", "cameras.json", FOLDER]
+        ours += ["incidents.db", "cameras.json", FOLDER, OLDER_JOURNAL, "identities.older.csv"]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
                 require_new(path)
@@ -49,9 +50,12 @@ class ResultsFolder:
         }
         for writer in self._tracks.values():
             self._files.callback(writer.close)
+        self.configure(site)
 
     def configure(self, site: Site) -> None:
         self._site = site
+        if any(camera.live for camera in site.cameras.values()):
+            self._identities.max_bytes = site.evidence.identities_bytes
         for renderer in self._renderers.values():
             renderer.configure(site)
 

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,14 +28,22 @@ class IdentityTable:
     ) -> None:
         """`cuts` has the recordings that take part in re-ID."""
         self._path, self._recognised, self._cuts = path, recognised, cuts
+        self.max_bytes = math.inf  # Past it, the file is set aside in place of the one before.
         self._cameras = {as_text(name): name for name in cameras}
-        self._file = path.open("x", buffering=1, encoding="utf-8", newline="")
+        self._begin()
+
+    def _begin(self) -> None:
+        self._file = self._path.open("x", buffering=1, encoding="utf-8", newline="")
         self._rows = csv.writer(self._file, lineterminator="\n")
         self._rows.writerow(_HEADER)
 
     def add(self, person: Identity) -> None:
         camera, name = as_text(person.camera), as_text(person.name)
         self._rows.writerows([camera, track_id, name] for track_id in person.track_ids)
+        if self._file.tell() > self.max_bytes:
+            self._file.close()
+            self._path.replace(self._path.with_suffix(".older.csv"))
+            self._begin()
 
     def close(self) -> None:
         """Re-ID may change its mind about someone long after they left, so its word comes last."""

@@ -1,6 +1,7 @@
 """report.html: one file that needs nothing else, made from alerts.jsonl and the coverage."""
 
 import base64
+import fileinput
 import itertools
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ import numpy as np
 
 from yardwatch.core.alerts import Alert, Incident
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.evidence import JOURNAL, OLDER_JOURNAL
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
 from yardwatch.runtime.files import read_image, replacing
@@ -30,7 +32,8 @@ def duration(seconds: float) -> str:
 
 def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counter[str]:
     """Write the report, and give the number of incidents by rule name."""
-    with (out / "alerts.jsonl").open(encoding="utf-8") as lines:
+    journals = [*filter(Path.exists, [out / OLDER_JOURNAL]), out / JOURNAL]
+    with fileinput.FileInput(journals, encoding="utf-8") as lines:
         incidents, counts = _latest(map(Alert.model_validate_json, lines))
     firsts = ((one.incident_id, item) for one in incidents for item in one.evidence[:1])
     snapshots = ((name, item) for name, item in firsts if item.kind == "snapshot")

@@ -1,0 +1,79 @@
+"""What a live run keeps over days."""
+
+import csv
+import shutil
+from dataclasses import replace
+
+import pytest
+import sqlalchemy as sa
+
+from ledgers import event
+from scenes import START_S, site
+from yardwatch.alerting import tables
+from yardwatch.alerting.files import Folder
+from yardwatch.alerting.recorder import Recorder
+from yardwatch.alerting.store import open_store
+from yardwatch.core.evidence import EvidenceSettings
+from yardwatch.core.messages import Ending, Headwear, Identity
+from yardwatch.core.review import Filter
+from yardwatch.results.folder import ResultsFolder
+from yardwatch.runtime.failures import Outage
+
+QUOTA_BYTES = 1e6  # Below what a site file may set.
+
+
+def record(out, source, count):
+    """The first incident stays open."""
+    settings = site().model_copy(
+        update={"evidence": EvidenceSettings.model_construct(records_gb=QUOTA_BYTES / 1e9)}
+    )
+    settings.cameras["gate"] = settings.cameras["gate"].model_copy(update={"source": source})
+    results = ResultsFolder(out, settings, False, lambda *_: None)
+    recorder = Recorder(settings, out, lambda _: None, {})
+    for first in range(0, count, 10):
+        began = [
+            replace(event(f"{n}", n + 1, track_ids=(n,)), started_s=START_S + n)
+            for n in range(first, first + 10)
+        ]
+        ended = [replace(one, ending=Ending.CLEARED) for one in began if one.key != "0"]
+        recorder.tell("gate", began + ended)
+        for _ in range(12):
+            recorder.tick()
+        for one in began:
+            results.add(Identity("gate", f"gate/{one.key}", one.track_ids, Headwear.UNKNOWN))
+    recorder.close()
+    results.close()
+    return [one.track_ids[0] for one in open_store(str(out)).incidents(Filter(), 1000)], results
+
+
+def test_a_live_runs_records_keep_to_their_quota_and_lose_only_the_oldest_closed(tmp_path):
+    kept, results = record(tmp_path, "rtsp://127.0.0.1/gate", 400)
+    assert 20 < len(kept) < 200
+    assert kept == [*range(399, 400 - len(kept), -1), 0]
+    records = [path for pattern in ("alerts*", "i*") for path in tmp_path.glob(pattern)]
+    assert sum(path.stat().st_size for path in records) < QUOTA_BYTES
+    journal = "".join(p.read_text() for p in sorted(tmp_path.glob("alerts*"), reverse=True))
+    assert 100 < results.incidents.total() == journal.count("incident.opened") < 400
+    tables_of = [(tmp_path / f"identities{part}.csv").read_text() for part in (".older", "")]
+    ids = [int(row["track_id"]) for text in tables_of for row in csv.DictReader(text.splitlines())]
+    assert ids == list(range(ids[0], 400)) and ids[0] > 0
+    engine = sa.create_engine(f"sqlite:///{tmp_path}/incidents.db")
+    with engine.connect() as connection:
+        for table in (tables.hazards, tables.alerts, tables.listings):
+            assert len(set(connection.scalars(sa.select(table.c.incident_id)))) == len(kept)
+    engine.dispose()
+
+
+def test_a_run_of_recordings_keeps_all(tmp_path):
+    kept, results = record(tmp_path, "gate.mp4", 200)
+    assert len(kept) == results.incidents.total() == 200
+    assert not list(tmp_path.glob("*older*"))
+
+
+def test_evidence_leaves_the_last_of_a_disk_to_the_database(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(total=100e9, free=200.5e6)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    Folder(tmp_path).write("small.jpg", bytes(100_000))
+    with pytest.raises(Outage, match="nearly full"):
+        Folder(tmp_path).write("large.mp4", bytes(900_000))
+    assert [path.name for path in tmp_path.iterdir()] == ["small.jpg"]
