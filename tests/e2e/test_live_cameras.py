@@ -2,13 +2,14 @@ import contextlib
 import os
 import signal
 import socket
+import statistics
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import quote
 
 import cv2
+import psutil
 import pytest
 
 from commands import read_alerts, start
@@ -102,15 +103,36 @@ def test_a_server_that_accepts_and_says_nothing_is_given_up_on_and_tried_again()
     assert (ends[0].ending, ends[0].problem) == ("source_lost", "no picture for 0.5 s")
 
 
-def test_failing_to_connect_again_and_again_leaks_nothing():
+@pytest.mark.parametrize(("cause", "attempts"), [("refused", 1000), ("404 Not Found", 400)])
+def test_failing_to_connect_again_and_again_leaks_nothing(rtsp, cause, attempts):
+    process = psutil.Process()
+
     def held():
-        return threading.active_count() + len(list(Path("/dev/fd").iterdir()))
+        return threading.active_count() + process.num_fds()
 
     before = held()
-    with watching(f"rtsp://127.0.0.1:{free_port()}/a", silence_s=30) as ends:
-        wait_for(lambda: len(ends) >= 1000)
+    url = f"rtsp://127.0.0.1:{free_port()}/a" if cause == "refused" else rtsp.url("nobody")
+    with watching(url, silence_s=30) as ends:
+        wait_for(lambda: len(ends) >= 100)
+        warm = process.memory_info().rss
+        wait_for(lambda: len(ends) >= attempts)
         assert held() <= before + 4
-    assert "refused" in ends[0].problem
+        assert process.memory_info().rss < warm + 2e6
+    assert cause in ends[0].problem
+
+
+def test_the_waits_between_attempts_double_up_to_a_limit_and_are_jittered():
+    class Stop(threading.Event):
+        def wait(self, seconds):
+            waits_s.append(seconds)
+            time.sleep(seconds)
+            return len(waits_s) == 20
+
+    waits_s, patience = [], Patience(first_retry_s=0.01, longest_retry_s=0.08)
+    camera = Camera(source=f"rtsp://127.0.0.1:{free_port()}/a")
+    LiveCamera("gate", camera, patience).read(lambda _: None, Stop())
+    assert waits_s[0] <= 0.01 and 0.04 < max(waits_s) <= 0.08
+    assert statistics.stdev(waits_s[3:]) > 0.004
 
 
 @contextlib.contextmanager
