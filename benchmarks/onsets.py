@@ -58,9 +58,10 @@ def report(rows):
         f"default, which lost {(every & ~default).sum()} and gained {(default & ~every).sum()}"
     )
     for title, own_s in zip(("Onset", "Alert"), delays_s[every & default].T, strict=True):
+        late, early = (own_s > LATE_S).sum(), (own_s < -LATE_S).sum()
         print(
-            f"  {title}: median {np.median(own_s):+.2f} s; over {LATE_S} s later "
-            f"{(own_s > LATE_S).sum()}, earlier {(own_s < -LATE_S).sum()}; worst {own_s.max():+.1f} s"
+            f"  {title}: median {np.median(own_s):+.2f} s, worst {own_s.max():+.1f} s; "
+            f"{late} over {LATE_S} s later, and {early} as much earlier"
         )
 
 

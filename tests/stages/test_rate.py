@@ -38,8 +38,15 @@ def offsets(frames):
 def test_the_rate_rises_as_soon_as_a_distant_figure_moves(tmp_path, contrast, noise):
     path = write_video(tmp_path / "a.mp4", yard(80, range(41, 60), contrast, noise), fps=20)
     times_s = offsets(read(path)[0])
-    assert times_s[times_s < 2.1] == pytest.approx([0, 0.6, 1, 1.6, 2])
-    assert times_s[times_s > 2.1] == pytest.approx([2.2, 2.4, 2.6, 2.8, 3, 3.6, 3.95])
+    assert times_s[times_s < 2.1] == pytest.approx([0, 0.5, 1, 1.5, 2])
+    assert times_s[times_s > 2.1] == pytest.approx([2.2, 2.4, 2.5, 2.6, 2.8, 3, 3.5, 3.95])
+
+
+def test_a_busy_scene_gets_the_full_rate(tmp_path):
+    stripes = (np.roll(np.arange(96) % 32 * 8, 3 * index) for index in range(21))
+    pictures = (np.tile(row[:, None], (64, 1, 3)).astype(np.uint8) for row in stripes)
+    frames, _ = read(write_video(tmp_path / "a.mp4", pictures, fps=20))
+    assert offsets(frames) == pytest.approx(np.arange(11) / 10)
 
 
 @pytest.mark.parametrize(

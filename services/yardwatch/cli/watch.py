@@ -27,7 +27,7 @@ AnalyseFps = Annotated[
         min=1,
         max=120,
         callback=finite,
-        help="Frames analysed a second.  [default: 5, or 2 while nothing moves]",
+        help="Frames analysed a second.  [default: 2 to 10, by how much moves]",
     ),
 ]
 

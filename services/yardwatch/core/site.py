@@ -33,7 +33,7 @@ from yardwatch.core.rules import (
 )
 from yardwatch.core.strict import AnyCase, StrictModel, hint, mistake
 
-_BUSY_FPS, _IDLE_FPS = 5, 2
+_BUSY_FPS, _IDLE_FPS = 10, 2
 
 
 def _fraction(value: float) -> float:

@@ -1,12 +1,13 @@
 """Turns one connection's pictures into frames: timed, chosen by time and movement, and scaled."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Frame, Stamp
 from yardwatch.core.site import Camera, Zone
-from yardwatch.ingest.activity import Glance, glance_at, has_changed
+from yardwatch.ingest.activity import Pace, glance_at
 from yardwatch.ingest.decoder import Picture, Place
 from yardwatch.ingest.motion import CameraMotion
 from yardwatch.ingest.spool import Spool
@@ -27,8 +28,7 @@ class Bookmark:
     analysis_due_s: float
     inspection_due_s: float
     inspections: int
-    idle_due_s: float = 0
-    glance: Glance | None = None
+    pace: Pace | None = None
 
 
 @dataclass
@@ -51,8 +51,9 @@ class IngestStage:
         self._name, self._camera, self._timeline = name, camera, timeline
         self._started_s, self._keeping = started_s, keeping or Keeping()
         self._analysis = Metronome(camera.most_fps)
-        self._idle = Metronome(camera.least_fps)
-        self._glance: Glance | None = None  # At the last analysed picture.
+        self._pace: Pace | None = None
+        if (least := camera.least_fps) < camera.most_fps:
+            self._pace = Pace(Metronome(least), Metronome(max(least, camera.most_fps / 2)))
         self._inspection = Metronome(_INSPECTIONS_PER_S)
         self._inspections = 0
         self._motion = CameraMotion() if camera.moving else None
@@ -68,14 +69,17 @@ class IngestStage:
             return None
         due_s = self._analysis.due_s, self._inspection.due_s
         place = Place(picture.packet, picture.number)
-        idle = self._idle.due_s, self._glance
-        return Bookmark(place, replace(self._timeline), *due_s, self._inspections, *idle)
+        return Bookmark(
+            place, replace(self._timeline), *due_s, self._inspections, deepcopy(self._pace)
+        )
 
     def resume(self, mark: Bookmark) -> None:
         self._timeline, self.offset_s = replace(mark.timeline), mark.timeline.now_s or 0
         self._analysis.due_s, self._inspection.due_s = mark.analysis_due_s, mark.inspection_due_s
         self._inspections = mark.inspections
-        self._idle.due_s, self._glance = mark.idle_due_s, mark.glance
+        if (pace := self._pace) and mark.pace:  # The rates may have been changed since.
+            pace.idle.due_s, pace.half.due_s = mark.pace.idle.due_s, mark.pace.half.due_s
+            pace.last = mark.pace.last
 
     def same_beat(self, *timestamps_s: float) -> bool:
         """Whether at most the first of the pictures with these timestamps will be analysed."""
@@ -109,10 +113,4 @@ class IngestStage:
     def _is_worth_a_look(self, picture: Picture, small_wh: tuple[int, int]) -> bool:
         if not self._analysis.due(self.offset_s):
             return False
-        if self._idle.per_second == self._analysis.per_second:
-            return True
-        glance = glance_at(picture, small_wh)
-        # Against the last analysed picture, so that slow movement adds up.
-        if worth := self._idle.due(self.offset_s) or has_changed(self._glance, glance):
-            self._glance = glance
-        return worth
+        return not self._pace or self._pace.wants(glance_at(picture, small_wh), self.offset_s)
