@@ -38,10 +38,14 @@ _MAX_REORDERED = 32
 _SCALABLE_FORMATS = ("yuv420p", "yuvj420p", "yuvj422p")
 
 
-@functools.lru_cache(maxsize=512)
-def _scaler(*_job: object) -> VideoReformatter:
-    """Setting up a scaler costs more than using it, so one is kept for each thread and size."""
-    return VideoReformatter()
+class _Scalers(threading.local):
+    """Setting up a scaler costs more than using it, so each thread keeps one for each size."""
+
+    def __init__(self) -> None:
+        self.get = functools.lru_cache(maxsize=128)(lambda *_job: VideoReformatter())
+
+
+_scalers = _Scalers()
 
 
 class Place(NamedTuple):
@@ -73,9 +77,7 @@ class Picture:
         steps = (None, "rgb24") if self._frame.format.name in _SCALABLE_FORMATS else ("rgb24",)
         frame = self._frame
         for pixel_format in steps:
-            scaler = _scaler(
-                threading.get_ident(), frame.width, frame.height, size_wh, pixel_format
-            )
+            scaler = _scalers.get(frame.width, frame.height, size_wh, pixel_format)
             frame = scaler.reformat(
                 frame, width, height, pixel_format, interpolation="AREA", threads=1
             )
@@ -86,7 +88,7 @@ class Picture:
     def grey(self, size_wh: tuple[int, int]) -> NDArray[np.uint8]:
         """Sampled rather than averaged, and not upright."""
         frame, (width, height) = self._frame, self._turned(size_wh)
-        scaler = _scaler(threading.get_ident(), frame.width, frame.height, size_wh, "gray")
+        scaler = _scalers.get(frame.width, frame.height, size_wh, "gray")
         grey = scaler.reformat(frame, width, height, "gray", interpolation="POINT", threads=1)
         return np.asarray(grey.to_ndarray(), np.uint8)
 
