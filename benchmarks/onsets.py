@@ -1,9 +1,11 @@
 """What the default rate costs in intrusion alerts, against analysing every frame.
 
-python benchmarks/onsets.py SEQUENCE|VIDEO ... [--zones 20] [--seed 0]
+python benchmarks/onsets.py SEQUENCE|VIDEO ... [--zones 20] [--seed 0] [--control]
 
 Zones are drawn, and alerts given to labelled people, as in intrusion.py. Only true intrusions of
 2 s or more count. A video without labels takes the every-frame run's tracks for them.
+With --control the second run analyses every frame too, only 32 pixels wider. That shows how much
+two runs differ by chance.
 """
 
 import argparse
@@ -29,10 +31,11 @@ def first_alerts(labels, stays, events):
     return found
 
 
-def compare(path, seeds):
+def compare(path, seeds, control=False):
     """For each intrusion: whether each run alerted, and the default's two delays."""
     video, rows = path / "video.mp4" if path.is_dir() else path, []
-    sites = site_of(video, OTHERS_OFF, analyse_fps=120), site_of(video, OTHERS_OFF)
+    second = {"analyse_fps": 120, "detect_px": 672} if control else {}
+    sites = site_of(video, OTHERS_OFF, analyse_fps=120), site_of(video, OTHERS_OFF, **second)
     every, default = (track(site, detect(site)) for site in sites)
     labels = Labels(video, None if path.is_dir() else every[:-1])
     for seed in seeds:
@@ -70,9 +73,10 @@ if __name__ == "__main__":
     parser.add_argument("paths", type=Path, nargs="+")
     parser.add_argument("--zones", type=int, default=20, help="For each video.")
     parser.add_argument("--seed", type=int, default=0, help="Of the first zone.")
+    parser.add_argument("--control", action="store_true")
     given, tables = parser.parse_args(), []
     for path in given.paths:
-        tables.append(compare(path, range(given.seed, given.seed + given.zones)))
+        tables.append(compare(path, range(given.seed, given.seed + given.zones), given.control))
         report(tables[-1])
     print("All:")
     report(np.vstack(tables))

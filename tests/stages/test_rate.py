@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import math
 import threading
 
@@ -9,7 +10,8 @@ import av
 import numpy as np
 import pytest
 
-from videos import read, write_video
+from commands import read_alerts, yardwatch
+from videos import read, read_video, write_video
 from yardwatch.core.site import Site
 from yardwatch.ingest.clips import ClipMaker
 from yardwatch.ingest.decoder import Decoder
@@ -99,3 +101,26 @@ def test_a_clip_holds_the_skipped_pictures_too(reordered):
     with av.open(io.BytesIO(ClipMaker(site).mp4("deck", spool.cut(0, 1, 4)))) as clip:
         times_s = [frame.time for frame in clip.decode(video=0)]
     assert np.diff(times_s) == pytest.approx([1 / 30] * 89, abs=1e-3)
+
+
+def test_two_second_intrusions_into_a_still_scene_are_caught_in_time(sample, tmp_path):
+    (scene,) = read_video(sample, 0, 1)
+    figure, entries_s = scene[215:315, 245:290].copy(), {100: 1.05, 350: 3.8, 600: 6.7}
+
+    def picture(time_s):
+        rgb = scene.copy()
+        for left, entry_s in entries_s.items():
+            if 0 <= (inside_s := time_s - entry_s) < 2:
+                left += round(25 * inside_s)
+                rgb[440:540, left : left + 45] = figure
+        return rgb
+
+    video = write_video(tmp_path / "a.mp4", map(picture, np.arange(180) / 20), fps=20)
+    lawn = {"camera": "a", "polygon": [[0, 0.8], [1, 0.8], [1, 1], [0, 1]]}
+    site = {"zones": {"lawn": lawn}, "rules": [{"type": "intrusion", "zone": "lawn"}]}
+    (tmp_path / "site.yaml").write_text(json.dumps(site))
+    yardwatch("run", video, "--config", "site.yaml", "--out", "out", cwd=tmp_path)
+    opened = [a["data"] for a in read_alerts(tmp_path / "out") if a["type"].endswith("opened")]
+    onsets_s = [incident["offset_s"] for incident in opened if incident["rule"] == "intrusion"]
+    assert all(0 <= late_s <= 0.5 for late_s in np.subtract(onsets_s, list(entries_s.values())))
+    assert len(onsets_s) == 3
