@@ -50,7 +50,7 @@ def saved(draw, rows, header):
     writer.writerows([[case(header[i]) for i in order]] if header else [])
     writer.writerows([str(row[i]).replace(".", mark) for i in order] for row in rows)
     writer.writerows(draw(st.sampled_from([[], [[""] * len(order)]])))
-    return text.getvalue().encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])))
+    return text.getvalue().encode(draw(st.sampled_from(["utf-8", "utf-8-sig"])))
 
 
 @st.composite

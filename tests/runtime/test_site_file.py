@@ -163,15 +163,10 @@ def test_a_mistake_is_named_with_its_place(tmp_path, old, new, message):
     assert "secret" not in str(caught.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
-def test_any_unicode_encoding_will_do(tmp_path, encoding):
-    text = CLEAN + "site: Zürich"
-    assert repr(load(tmp_path, text.encode(encoding))) == repr(load(tmp_path, text))
-
-
-def test_another_encoding_is_refused_at_its_first_doubtful_letter(tmp_path):
-    with pytest.raises(InvalidInput, match="line 14: not UTF-8 text; save it as UTF-8"):
-        load(tmp_path, (CLEAN + "site: Zürich").encode("cp1252"))
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 14), ("utf-16", 1)])
+def test_another_encoding_is_refused_at_its_first_doubtful_letter(tmp_path, encoding, line):
+    with pytest.raises(InvalidInput, match=f"line {line}: not UTF-8 text; save it as UTF-8"):
+        load(tmp_path, (CLEAN + "site: Zürich").encode(encoding))
 
 
 def test_names_keep_their_case_and_their_spaces(tmp_path):

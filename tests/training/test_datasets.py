@@ -67,7 +67,7 @@ EXPORTS = {
         "obj/a.txt": YOLO,
     },
     "YOLO in capitals, from a Windows tool with a German locale": {
-        "Classes.txt": "# Classes\r\nx\r\r\ncrate\r\r\n".encode("utf-16"),
+        "Classes.txt": "# Classes\r\nx\r\r\ncrate\r\r\n".encode("utf-8-sig"),
         "Valid/Images/a.jpg": PICTURE,
         "Valid/Labels/a.TXT": YOLO.replace(".", ","),
     },

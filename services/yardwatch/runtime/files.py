@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,11 +24,10 @@ def blaming(path: Path) -> Iterator[None]:
 
 
 def decoded(data: bytes, shown: object) -> str:
-    """UTF-8, UTF-16 or UTF-32, with any line ends. Other encodings cannot be told apart."""
     try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"{shown}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
