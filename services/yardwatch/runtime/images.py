@@ -5,15 +5,12 @@ import warnings
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.limits import MAX_SIDE_PX
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
-# Pillow only reads headers here, and the limits are ours.
-PIL.Image.MAX_IMAGE_PIXELS = None
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
@@ -30,6 +27,9 @@ def from_bytes(
     data: bytes, shown: object, flags: int = cv2.IMREAD_COLOR_RGB, max_pixels: int = MAX_SIDE_PX**2
 ) -> Image:
     """Decode a picture, upright, unless its header shows it to be too large."""
+    import PIL.Image  # A run never needs it.
+
+    PIL.Image.MAX_IMAGE_PIXELS = None  # It only reads headers here, and the limits are ours.
     try:
         width, height = PIL.Image.open(io.BytesIO(data), formats=_FORMATS).size
         if width * height > max_pixels:
