@@ -60,7 +60,8 @@ class AlertingStage:
     def __init__(self, site: str, snapshot: Callable[[str, Event], Evidence | None]) -> None:
         """`snapshot` is given a new event with its `own_id`, and gives its picture, if any."""
         self._site, self._snapshot = site, snapshot
-        self.open: dict[str, OpenIncident] = {}  # By event key.
+        # By event key. Choices go by its sorted order, not by that in which it was filled.
+        self.open: dict[str, OpenIncident] = {}
         self.identities = Identities()
 
     def process(self, event: Event, again: str = "", doubt: Doubt | None = None) -> list[Alert]:
@@ -95,7 +96,7 @@ class AlertingStage:
         for found in recognitions:
             self.identities.add(found)
         alerts, tracks = [], {(found.camera, found.track_id) for found in recognitions}
-        events = (entry.events[key] for key, entry in self.open.items() if tracks)
+        events = (entry.events[key] for key, entry in sorted(self.open.items()) if tracks)
         for event in [event for event in events if tracks.intersection(tracks_of(event))]:
             time_s = recognitions[0].time_s
             alerts += self._part(self.open[event.key], time_s)
@@ -118,7 +119,7 @@ class AlertingStage:
             return None
         own = self.open.get(event.key)
         cameras = {e.camera for e in own.events.values()} if own else {event.camera}
-        for key, entry in self.open.items():
+        for key, entry in sorted(self.open.items()):
             other = entry.events[key]
             if (
                 beside.intersection(tracks_of(other))
@@ -157,7 +158,8 @@ class AlertingStage:
     def _part(self, entry: OpenIncident, time_s: float) -> list[Alert]:
         """If re-ID has withdrawn its match, each person gets an incident of their own again."""
         alerts, first = [], first_tracks(entry.incident)
-        others = [e for e in entry.events.values() if e.camera != entry.incident.cameras[0]]
+        events = (entry.events[key] for key in sorted(entry.events))
+        others = [event for event in events if event.camera != entry.incident.cameras[0]]
         for event in [e for e in others if not self.identities.agree(first, tracks_of(e))]:
             before, camera = entry.incident, event.camera
             name = own_id(self._site, f"{event.key}/{before.incident_id}/{before.revision}")
