@@ -9,7 +9,7 @@ from yardwatch.core.arrays import Floats, Indices
 def best_pairs(gains: Floats) -> tuple[Indices, Indices]:
     """The rows and columns of the pairs with the greatest total gain. Only gains above 0 pair."""
     possible = gains > 0
-    rows, columns = possible.any(1).nonzero()[0], possible.any(0).nonzero()[0]
+    rows, columns = np.nonzero(possible.any(1))[0], np.nonzero(possible.any(0))[0]
     if len(rows) == len(columns) == np.count_nonzero(possible):  # No pair has a rival.
         rows, columns = possible.nonzero()
         return rows, columns

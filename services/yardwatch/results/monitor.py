@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -21,6 +22,7 @@ from yardwatch.runtime.lane import Lane
 
 _EVERY_S, _WANTED_S = 0.5, 5
 _MAX_WAITING = 2000  # Frames of one camera, while the disk stalls.
+_Waiting = dict[str, list[Tracks | StreamEnd]]
 _Seen = tuple[Image, Tracks, Assessment]
 log = structlog.get_logger()
 
@@ -40,15 +42,15 @@ class Monitor:
         self.refusal: str | None = None
         self._folder, self._origin, self._coverage = out / FOLDER, origin, coverage
         self._health = {n: Health(source=c.source, live=c.live) for n, c in coverage.items()}
-        self._lines: dict[str, list[str]] = {}
+        self._waiting: _Waiting = {}
         self._seen: dict[str, _Seen] = {}
         self._shown: dict[str, float] = {}  # The time of the picture on disk.
         self._lane, self._written_at, self._failing = Lane("console", 1), 0.0, False
 
     def add(self, message: Tracks | StreamEnd, seen: tuple[Image, Assessment] | None) -> None:
         name = message.stamp.camera if isinstance(message, Tracks) else message.camera
-        if len(lines := self._lines.setdefault(name, [])) < _MAX_WAITING:
-            lines.append(line_of(message))
+        if len(waiting := self._waiting.setdefault(name, [])) < _MAX_WAITING:
+            waiting.append(replace(message, crops=None) if isinstance(message, Tracks) else message)
         health = self._health[name]
         if isinstance(message, StreamEnd):
             health.problem = message.problem
@@ -76,10 +78,10 @@ class Monitor:
             refusal=self.refusal,
             cameras={name: health.model_copy() for name, health in self._health.items()},
         )
-        lines, self._lines = self._lines, {}
-        self._lane.submit(self._write, status, lines, dict(self._seen))
+        waiting, self._waiting = self._waiting, {}
+        self._lane.submit(self._write, status, waiting, dict(self._seen))
 
-    def _write(self, status: Status, lines: dict[str, list[str]], seen: dict[str, _Seen]) -> None:
+    def _write(self, status: Status, waiting: _Waiting, seen: dict[str, _Seen]) -> None:
         try:
             self._folder.mkdir(exist_ok=True)
             for name, (rgb, tracks, assessment) in seen.items():
@@ -93,8 +95,8 @@ class Monitor:
                     )
                     self._replace(f"{name}.view", view.model_dump_json())
                     self._shown[name] = time_s
-            for name, own in lines.items():
-                Tape(self._folder, name).append(own)
+            for name, own in waiting.items():
+                Tape(self._folder, name).append(map(line_of, own))
             self._replace(STATUS, status.model_dump_json())
             self._failing = False
         except (OSError, InvalidInput) as error:

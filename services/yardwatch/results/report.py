@@ -13,11 +13,10 @@ import jinja2
 import numpy as np
 
 from yardwatch.core.alerts import Alert, Incident
-from yardwatch.core.errors import InvalidInput
 from yardwatch.core.evidence import JOURNAL, OLDER_JOURNAL
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
-from yardwatch.runtime.files import read_image, replacing
+from yardwatch.runtime.files import replacing
 
 _MAX_LISTED = 2000
 _MAX_PICTURES = 300
@@ -85,13 +84,15 @@ def _data_url(path: Path, width_px: int) -> str | None:
     """A JPEG is quickest shrunk while it is decoded."""
     times = max(n for n in _SHRUNK if n == 1 or width_px >= n * _PICTURE_WIDTH_PX)
     try:
-        bgr = read_image(path, _SHRUNK[times])
-    except InvalidInput:
+        bgr = cv2.imdecode(np.fromfile(path, np.uint8), _SHRUNK[times])
+    except (OSError, cv2.error):
+        bgr = None
+    if bgr is None:
         return None  # Someone has cleared out the evidence during a long run.
     height, width = bgr.shape[:2]
     if width > _PICTURE_WIDTH_PX:
         size_wh = _PICTURE_WIDTH_PX, max(1, height * _PICTURE_WIDTH_PX // width)
-        bgr = np.asarray(cv2.resize(bgr, size_wh), np.uint8)
+        bgr = cv2.resize(bgr, size_wh)
     _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 78])
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 

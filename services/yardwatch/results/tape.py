@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ class Tape:
         self._camera = camera
         self._older, self._newer = (folder / f"{camera}.{n}.tracks" for n in ("older", "newer"))
 
-    def append(self, lines: list[str]) -> None:
+    def append(self, lines: Iterable[str]) -> None:
         with self._newer.open("a", encoding="ascii") as file:
             file.writelines(lines)
             full = file.tell() > _PART_BYTES

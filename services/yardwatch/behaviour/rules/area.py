@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from yardwatch.behaviour.rules.watch import Scene
 from yardwatch.core.arrays import Floats
 from yardwatch.core.geometry import Region
 from yardwatch.core.rules import ZoneRule
@@ -21,6 +22,12 @@ class Area:
     def __init__(self, rule: ZoneRule, zones: dict[str, Zone]) -> None:
         """`zones` are those of the rule's that lie on this camera."""
         self._zones = [(tuple(z.polygon), 1 if n == rule.zone else -1) for n, z in zones.items()]
+
+    def depths_of(self, scene: Scene) -> Floats:
+        """Those of everyone's feet."""
+        if not self._zones:
+            return np.full(len(scene.people), np.inf)
+        return self.depths(scene.feet_xy, scene.heights, scene.stamp.size_wh)
 
     def depths(self, points_xy: Floats, heights: Floats, frame_wh: tuple[int, int]) -> Floats:
         """How far inside these points of things so high are, in edge margins."""

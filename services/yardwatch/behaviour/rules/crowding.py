@@ -27,7 +27,7 @@ class CrowdWatch:
         state, rule, stamp, now_s = self._state, self.rule, scene.stamp, scene.stamp.time_s
         if len(scene.people) <= rule.max_count and not state.dwell:
             return []
-        depths = self._area.depths(scene.feet_xy, scene.heights, stamp.size_wh)
+        depths = self._area.depths_of(scene)
         counted = (depths > (-1 if state.open else 1)) & (scene.trusted | bool(state.dwell))
         rows = [i for i, p in enumerate(scene.people) if counted[i] and p.label in rule.classes]
         holds = on_duty and len(rows) > rule.max_count

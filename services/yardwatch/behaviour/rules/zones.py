@@ -30,7 +30,7 @@ class ZoneWatch(Watch):
         if not any(breaking) and not any(self.key in person.dwells for person in scene.people):
             return []
         events = []
-        depths = self._area.depths(scene.feet_xy, scene.heights, scene.stamp.size_wh)
+        depths = self._area.depths_of(scene)
         for row, (person, depth) in enumerate(zip(scene.people, depths.tolist(), strict=True)):
             # Time runs from the edge. To open, the feet must get clearly in; to close, clearly out.
             holds = breaking[row] and depth > (-1 if self.key in person.hazards else 0)
