@@ -20,7 +20,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command does.
     from benchmarks.interfaces.inputs import Inputs
+    from yardwatch.runtime.terminal import configure_logs
 
+    configure_logs()
     print("| Job | Small | CPU ms | Large | CPU ms | Growth |\n|---|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         inputs = Inputs(Path(folder), options.seed)

@@ -72,19 +72,20 @@ class Inputs:
             for n, name in enumerate(site.cameras)
             for end in [StreamEnd(name, 1.8e9 + seconds, Ending.RECORDING_ENDED)]
         ]
-        for message in itertools.chain(*zip(*scenes, strict=True)):
-            with timed("tracking"):
-                tracks = tracking.process(message)
-            with timed("behaviour"):
-                found = behaviour.process(tracks)
-            with timed("results"):
+        with timed("all", time.process_time):  # Results have a thread of their own.
+            for message in itertools.chain(*zip(*scenes, strict=True)):
+                with timed("tracking"):
+                    tracks = tracking.process(message)
+                with timed("behaviour"):
+                    found = behaviour.process(tracks)
                 for one in [tracks, *(one for one in found if isinstance(one, Identity))]:
                     results.add(one)
                 seen = (picture, found[-1]) if found and isinstance(found[-1], Assessment) else None
                 monitor.add(tracks, seen)
                 monitor.tick()
-            told.append([one for one in found if isinstance(one, Event)])
-        monitor.close()
+                told.append([one for one in found if isinstance(one, Event)])
+            monitor.close()
+        spent["results"] = spent.pop("all") - spent["tracking"] - spent["behaviour"]
         recorder = Recorder(site, out, lambda _: None, {})
         with timed("incidents", time.process_time):
             for events in filter(None, told):

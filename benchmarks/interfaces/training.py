@@ -2,6 +2,8 @@
 
 import os
 
+import torch
+
 from benchmarks.interfaces.inputs import SIZES_WH
 from benchmarks.interfaces.meters import Sizes
 from yardwatch.runtime.images import to_jpeg
@@ -9,7 +11,7 @@ from yardwatch.training import evaluation, trainer
 from yardwatch.training.pictures import load_pictures
 from yardwatch.training.recipe import Recipe
 
-_MOSAICS = 64
+_MOSAICS = 128
 _SET = {"folder": "yard", "images": ["images"], "labels": {"person": "person"}}
 _RECIPE = Recipe(classes=["person"], sets=[{**_SET, "credit": "-", "licence": "-"}])
 
@@ -32,17 +34,20 @@ def _cpu_s(work, *arguments, **options):
 
 
 def rows(inputs):
-    def trained(data, mosaics=_MOSAICS):
-        return _cpu_s(trainer.train, _RECIPE, data, inputs.new(), 60, False, mosaics=mosaics)
+    def read_s(data):
+        return _cpu_s(load_pictures, _RECIPE, data, inputs.new())
+
+    def mosaic_s(data, reading_s, mosaics=_MOSAICS):
+        work, options = inputs.new(), {"pretrained": False, "few_scenes": True, "mosaics": mosaics}
+        spent_s = _cpu_s(trainer.train, _RECIPE, data, work, 60, **options)
+        return (spent_s - reading_s) / torch.load(work / trainer.CHECKPOINT)["step"] / _RECIPE.batch
 
     tiny, small, large = (_data(inputs, count) for count in (10, 100, 5000))
-    sizes = Sizes("100 pictures", "5,000", 50)
-    read = (_cpu_s(load_pictures, _RECIPE, data, inputs.new()) for data in (small, large))
-    yield sizes.row("`train detector`: reading the set", *read)
-    trained(tiny, 1)
-    yield sizes._replace(times=1).row(
-        f"`train detector`: {_MOSAICS} mosaics", trained(small), trained(large)
-    )
+    mosaic_s(tiny, 0, 1)  # PyTorch's first step is slow.
+    sizes, reading_s = Sizes("100 pictures", "5,000", 50), [read_s(small), read_s(large)]
+    yield sizes.row("`train detector`: reading the set", *reading_s)
+    costs = map(mosaic_s, (small, large), reading_s)
+    yield sizes._replace(times=1).row("`train detector`: a mosaic, in the first steps", *costs)
     scored = (
         _cpu_s(evaluation.evaluate, "people", d / "yard", "val", [], None) for d in (tiny, small)
     )
