@@ -33,9 +33,9 @@ def sample(process: psutil.Process, out: Path) -> Sample:
 
 
 def windows(samples: list[Sample], name: str) -> tuple[float, float]:
-    """The median of the first fifth, and of the last."""
+    """The mean of the first fifth, and of the last: cameras that are down hold less."""
     fifth, values = max(1, len(samples) // 5), [one[name] for one in samples]
-    return statistics.median(values[:fifth]), statistics.median(values[-fifth:])
+    return statistics.fmean(values[:fifth]), statistics.fmean(values[-fifth:])
 
 
 def judge(samples: list[Sample], site: Site) -> bool:

@@ -56,6 +56,7 @@ from yardwatch.results.monitor import Monitor
 from yardwatch.results.run_site import RunSite
 from yardwatch.runtime.feed import Feed, Source
 from yardwatch.runtime.masks import masks_of
+from yardwatch.runtime.memory import Trimmer
 from yardwatch.runtime.stopwatch import Work, timed
 from yardwatch.runtime.terminal import progress_bars
 from yardwatch.tracking.stage import TrackingStage
@@ -123,7 +124,7 @@ class Pipeline:
         self._identities, self._clips, senders = Identities(), ClipMaker(site), senders_of(site)
         self._latest_s: dict[str, float] = {}
         self._inherited: dict[str, list[Event]] = {}  # Open when the site changed, by camera.
-        self.unfinished = set(self._sources)
+        self.unfinished, self._trimmer = set(self._sources), Trimmer()
         self.results = ResultsFolder(out, site, render, self._identities.identity)
         self._reid = reid_stages(site, self.results.add)
         self._monitor = Monitor(out, site, file.begin(out, model), self.results.coverage)
@@ -157,6 +158,7 @@ class Pipeline:
                         self._chores_at = time.monotonic()
                         self._alerting.tick()
                         self._collector.tick()
+                        self._trimmer.tick()
                         self._follow_site_file()
             finally:
                 for name in sorted(self.unfinished):

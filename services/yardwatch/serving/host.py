@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 
+from yardwatch.runtime.memory import Trimmer
 from yardwatch.serving import metrics
 from yardwatch.serving.bus import Bus
 from yardwatch.serving.endpoints import listening
@@ -79,7 +80,9 @@ class _Host:
 
     async def _probe(self, states: health.aio.HealthServicer) -> None:
         before: str | None = ""
+        trimmer = Trimmer()
         while True:
+            trimmer.tick()
             if (problem := await self._problem()) != before:
                 log.info("not ready" if problem else "ready", cause=(before := problem))
                 metrics.READY.set(not problem)
