@@ -29,8 +29,6 @@ def _trails(messages: Iterable[Tracks | StreamEnd], only: set[int] | None = None
     trails: Trails = defaultdict(list)
     frames = (message for message in messages if isinstance(message, Tracks))
     for tracks in (part for frame in frames for part in (frame, frame.things) if part):
-        if only and only.isdisjoint(tracks.ids.tolist()):
-            continue
         feet = (feet_xy(tracks.boxes) / tracks.stamp.size_wh).tolist()
         for track_id, confirmed, (x, y) in zip(
             tracks.ids.tolist(), tracks.confirmed, feet, strict=True
@@ -38,6 +36,10 @@ def _trails(messages: Iterable[Tracks | StreamEnd], only: set[int] | None = None
             if confirmed and (only is None or track_id in only):
                 trails[track_id].append((tracks.stamp.time_s, x, y))
     return dict(trails)
+
+
+def _shows(frame: Tracks, ids: set[int]) -> bool:
+    return any(part and ids.intersection(part.ids.tolist()) for part in (frame, frame.things))
 
 
 def _metres(floor: Floor | None, size_wh: tuple[int, int], fractions: Any) -> list[Any]:
@@ -122,8 +124,10 @@ class Cameras:
         legs: list[dict[str, Any]] = []
         for camera in {one.camera for one in sightings} & site.cameras.keys():
             own = [one for one in sightings if one.camera == camera]
-            frames = [t for t in self._backend.tracks(camera) if isinstance(t, Tracks)]
-            trails = _trails(frames, {one.track_id for one in own})
+            ids = {one.track_id for one in own}
+            recorded = self._backend.tracks(camera)
+            frames = [t for t in recorded if isinstance(t, Tracks) and _shows(t, ids)]
+            trails = _trails(frames, ids)
             floor = floor_of(site.cameras[camera])
             for one in own:
                 path = []

@@ -22,13 +22,19 @@ def _needs(rule: Rule) -> set[str]:
     return needs | set(rule.classes if isinstance(rule, Holding | Fire) else ())
 
 
-def _raised(site: Site, messages: list[Tracks | StreamEnd]) -> list[Event]:
-    stage, events = BehaviourStage(site), dict[str, Event]()
+def _raised(
+    sites: list[Site], messages: Iterable[Tracks | StreamEnd]
+) -> tuple[list[list[Event]], list[float]]:
+    """The first event of each hazard under each site, and the frames' times."""
+    stages, times_s = [(BehaviourStage(site), dict[str, Event]()) for site in sites], []
     for message in messages:
-        for found in stage.process(message):
-            if isinstance(found, Event) and found.rule.type not in _NOT_TRIED:
-                events.setdefault(found.key, found)
-    return list(events.values())
+        if isinstance(message, Tracks):
+            times_s.append(message.stamp.time_s)
+        for stage, events in stages:
+            for found in stage.process(message):
+                if isinstance(found, Event) and found.rule.type not in _NOT_TRIED:
+                    events.setdefault(found.key, found)
+    return [list(events.values()) for _, events in stages], times_s
 
 
 def _changes(before: list[Event], after: list[Event]) -> Iterator[tuple[Event, str]]:
@@ -59,9 +65,8 @@ def _row(event: Event, change: str) -> dict[str, object]:
 def compare(
     saved: Site, draft: Site, camera: str, recorded: Iterable[Tracks | StreamEnd]
 ) -> dict[str, object]:
-    messages = list(recorded)
-    times_s = [message.stamp.time_s for message in messages if isinstance(message, Tracks)]
-    rows = _changes(_raised(saved, messages), _raised(draft, messages))
+    (before, after), times_s = _raised([saved, draft], recorded)
+    rows = _changes(before, after)
     sought = set[str]().union(*map(_needs, saved.rules_of(camera)))
     return {
         "seconds": times_s[-1] - times_s[0] if times_s else 0,

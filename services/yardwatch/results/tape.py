@@ -64,6 +64,21 @@ def _backwards(path: Path) -> Iterator[bytes]:
         yield first
 
 
+def _rows(lines: Iterable[bytes]) -> Iterator[list[Any]]:
+    for line in lines:
+        with contextlib.suppress(ValueError):  # Cut off by a write in progress or a full disk.
+            yield json.loads(line)
+
+
+def _latest(backwards: Iterable[list[Any]]) -> list[list[Any]]:
+    rows, since_s = [], -math.inf
+    for row in backwards:
+        if len(row) > 2 and row[1] < (since_s := max(since_s, row[1] - _TAIL_S)):
+            break
+        rows.append(row)
+    return rows
+
+
 class Tape:
     def __init__(self, folder: Path, camera: str) -> None:
         self._camera = camera
@@ -78,19 +93,9 @@ class Tape:
 
     def read(self, tail: bool = False) -> Iterator[Tracks | StreamEnd]:
         """All that is kept, or only the last few seconds of it."""
-        rows, since_s = [], -math.inf
-        for line in itertools.chain(_backwards(self._newer), _backwards(self._older)):
-            try:
-                row = json.loads(line)
-            except ValueError:  # Cut off by a write in progress or a full disk.
-                continue
-            if tail and len(row) > 2:
-                if row[1] < since_s:
-                    break
-                since_s = max(since_s, row[1] - _TAIL_S)
-            rows.append(row)
-        while rows:
-            if len(row := rows.pop()) == 2:
+        lines = itertools.chain(_backwards(self._newer), _backwards(self._older))
+        for row in reversed(_latest(_rows(lines))) if tail else _rows(reversed(list(lines))):
+            if len(row) == 2:
                 yield StreamEnd(self._camera, row[0], Ending(row[1]))
             else:
                 yield _tracks(Stamp(self._camera, row[0], row[1], row[2], (row[3], row[4])), row[5])
