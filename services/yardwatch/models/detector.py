@@ -233,8 +233,8 @@ class Detector:
                     : min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))
                 ]
                 group, best = candidates.boxes[rows], best[rows]
-                kept = np.asarray(cv2.dnn.NMSBoxes(to_ltwh(group), best, 0, same_iou), int)
-                overlap = iou(group[kept := kept[:MAX_OBJECTS]], group)
+                found = cv2.dnn.NMSBoxes(to_ltwh(group).tolist(), best.tolist(), 0, same_iou)
+                overlap = iou(group[kept := np.asarray(found, int)[:MAX_OBJECTS]], group)
                 votes = (overlap > _VOTING_IOU) * (overlap * best) ** 2
                 boxes = votes @ group / votes.sum(1, keepdims=True)
                 parts.append(Objects(boxes, candidates.scores[rows[kept]] * own))
