@@ -15,6 +15,7 @@ from yardwatch.results.status import FOLDER
 from yardwatch.results.stretches import Stretches
 from yardwatch.results.tracks import TrackWriter
 from yardwatch.runtime.files import blaming, require_new
+from yardwatch.runtime.stopwatch import Work, timed
 
 
 class ResultsFolder:
@@ -59,6 +60,7 @@ class ResultsFolder:
         for renderer in self._renderers.values():
             renderer.configure(site)
 
+    @timed(Work.RESULTS)
     def add(self, message: Tracks | Identity | Stretch | StreamEnd) -> None:
         match message:
             case Tracks(stamp=stamp):
@@ -85,6 +87,7 @@ class ResultsFolder:
             self._files.callback(self._renderers[name].close)
         self._renderers[name].add(frame, assessment)
 
+    @timed(Work.RESULTS)
     def close(self) -> None:
         self._files.close()
 

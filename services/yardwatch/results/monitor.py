@@ -19,6 +19,7 @@ from yardwatch.results.tape import Tape, line_of
 from yardwatch.runtime.files import replacing
 from yardwatch.runtime.images import to_jpeg
 from yardwatch.runtime.lane import Lane
+from yardwatch.runtime.stopwatch import Work, timed
 
 _EVERY_S, _WANTED_S = 0.5, 5
 _MAX_WAITING = 2000  # Frames of one camera, while the disk stalls.
@@ -47,6 +48,7 @@ class Monitor:
         self._shown: dict[str, float] = {}  # The time of the picture on disk.
         self._lane, self._written_at, self._failing = Lane("console", 1), 0.0, False
 
+    @timed(Work.RESULTS)
     def add(self, message: Tracks | StreamEnd, seen: tuple[Image, Assessment] | None) -> None:
         name = message.stamp.camera if isinstance(message, Tracks) else message.camera
         if len(waiting := self._waiting.setdefault(name, [])) < _MAX_WAITING:
@@ -81,6 +83,7 @@ class Monitor:
         waiting, self._waiting = self._waiting, {}
         self._lane.submit(self._write, status, waiting, dict(self._seen))
 
+    @timed(Work.RESULTS)
     def _write(self, status: Status, waiting: _Waiting, seen: dict[str, _Seen]) -> None:
         try:
             self._folder.mkdir(exist_ok=True)

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Protocol
 
 from yardwatch.core.messages import Detections, Frame, Signal
@@ -27,11 +27,11 @@ class Feed:
         self, sources: Mapping[str, Source], detect: Callable[[Frame], Detections], workers: int
     ) -> None:
         self.inbox = Inbox()
-        self._detect, self._pool = detect, ThreadPoolExecutor(workers, "detect")
-        self._results: queue.Queue[Future[Item]] = queue.Queue()
+        self._detect, self._turn = detect, threading.Lock()
+        self._results = queue.SimpleQueue[Future[Item]]()
         self._slots = threading.Semaphore(workers + 1)
         self._closing = threading.Event()
-        self._threads = [self._start(self._submit)]
+        self._threads = [self._start(self._work) for _ in range(workers)]
         self._threads += [self._start(self._read, name, source) for name, source in sources.items()]
 
     def items(self, stop: threading.Event) -> Iterator[Item]:
@@ -48,18 +48,24 @@ class Feed:
     def close(self) -> None:
         self._closing.set()
         self.inbox.close()
-        self._slots.release()
+        self._slots.release(len(self._threads))
         for thread in self._threads:
             thread.join(timeout=5)
-        self._pool.shutdown(cancel_futures=True)
 
     def _read(self, name: str, source: Source) -> None:
         source.read(lambda message: self.inbox.put(name, message, source.live), self._closing)
 
-    def _submit(self) -> None:
-        # A slot comes first, so that frames wait in the inbox, where stale ones can be shed.
-        while self._slots.acquire() and (message := self.inbox.take()):
-            self._results.put(self._pool.submit(self._analyse, message))
+    def _work(self) -> None:
+        while True:
+            with self._turn:  # So that results queue up in the order of their messages.
+                # A slot comes first, so that frames wait in the inbox, where stale ones are shed.
+                if not (self._slots.acquire() and (message := self.inbox.take())):
+                    return
+                self._results.put(result := Future())
+            try:
+                result.set_result(self._analyse(message))
+            except Exception as error:
+                result.set_exception(error)
 
     def _analyse(self, message: Frame | Signal) -> Item:
         if isinstance(message, Frame) and message.small is not None:

@@ -17,6 +17,7 @@ class Work(StrEnum):
     BEHAVIOUR = "Rules"
     REID = "Re-ID, besides its model"
     EVIDENCE = "Incidents and their evidence"
+    RESULTS = "Track files, console and report"
 
 
 class _Thread(threading.local):
