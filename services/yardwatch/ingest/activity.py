@@ -12,6 +12,7 @@ from yardwatch.ingest.decoder import Picture
 from yardwatch.ingest.timing import Metronome
 
 Glance: TypeAlias = Annotated[NDArray[np.uint8], Storable]  # Grey, and smooth enough to hide noise.
+PaceMark: TypeAlias = tuple[float, float, Glance | None]
 
 _CELL_PX = 4  # Of the detector's picture, on which a person is at least three cells wide.
 _LEVELS, _CELLS = 8, 3  # A change of so many grey levels, in so many cells, is movement.
@@ -32,6 +33,12 @@ class Pace:
     idle: Metronome
     half: Metronome
     last: Glance | None = None  # Changes count from the last analysed frame, so slow ones add up.
+
+    def mark(self) -> PaceMark:
+        return self.idle.due_s, self.half.due_s, self.last
+
+    def resume(self, mark: PaceMark) -> None:
+        self.idle.due_s, self.half.due_s, self.last = mark
 
     def wants(self, glance: Glance, time_s: float) -> bool:
         idle_due, half_due, changed = self.idle.due(time_s), self.half.due(time_s), glance.size

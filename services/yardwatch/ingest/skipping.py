@@ -46,7 +46,7 @@ class Skipper:
         return {pts: s for pts, s in passed.items() if pts != now}
 
     def _is_spare(self, pts: int) -> bool:
-        earlier = max((seen for seen in self._seen if seen < pts), default=None)
+        earlier = max(filter(pts.__gt__, self._seen), default=None)
         if not self._same_beat or earlier is None or pts in self._seen:
             return False
         return self._same_beat(earlier * self._tick_s, pts * self._tick_s)

@@ -1,13 +1,12 @@
 """Turns one connection's pictures into frames: timed, chosen by time and movement, and scaled."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Frame, Stamp
 from yardwatch.core.site import Camera, Zone
-from yardwatch.ingest.activity import Pace, glance_at
+from yardwatch.ingest.activity import Pace, PaceMark, glance_at
 from yardwatch.ingest.decoder import Picture, Place
 from yardwatch.ingest.motion import CameraMotion
 from yardwatch.ingest.spool import Spool
@@ -28,7 +27,7 @@ class Bookmark:
     analysis_due_s: float
     inspection_due_s: float
     inspections: int
-    pace: Pace | None = None
+    pace: PaceMark | None = None
 
 
 @dataclass
@@ -55,7 +54,7 @@ class IngestStage:
         if (least := camera.least_fps) < camera.most_fps:
             self._pace = Pace(Metronome(least), Metronome(max(least, camera.most_fps / 2)))
         self._inspection = Metronome(_INSPECTIONS_PER_S)
-        self._inspections = 0
+        self._inspections, self._live = 0, camera.live
         self._motion = CameraMotion() if camera.moving else None
         self.offset_s = 0.0
 
@@ -69,17 +68,15 @@ class IngestStage:
             return None
         due_s = self._analysis.due_s, self._inspection.due_s
         place = Place(picture.packet, picture.number)
-        return Bookmark(
-            place, replace(self._timeline), *due_s, self._inspections, deepcopy(self._pace)
-        )
+        pace = self._pace.mark() if self._pace else None
+        return Bookmark(place, replace(self._timeline), *due_s, self._inspections, pace)
 
     def resume(self, mark: Bookmark) -> None:
         self._timeline, self.offset_s = replace(mark.timeline), mark.timeline.now_s or 0
         self._analysis.due_s, self._inspection.due_s = mark.analysis_due_s, mark.inspection_due_s
         self._inspections = mark.inspections
-        if (pace := self._pace) and mark.pace:  # The rates may have been changed since.
-            pace.idle.due_s, pace.half.due_s = mark.pace.idle.due_s, mark.pace.half.due_s
-            pace.last = mark.pace.last
+        if self._pace and mark.pace:
+            self._pace.resume(mark.pace)
 
     def same_beat(self, *timestamps_s: float) -> bool:
         """Whether at most the first of the pictures with these timestamps will be analysed."""
@@ -90,7 +87,7 @@ class IngestStage:
     def process(self, picture: Picture, last: bool = False) -> Frame:
         """A recording's `last` picture is always analysed, so that its tracks reach the end."""
         self.offset_s = self._timeline.advance(picture.timestamp_s)
-        offset_s = None if self._camera.live else self.offset_s
+        offset_s = None if self._live else self.offset_s
         stamp = Stamp(self._name, picture.number, self.time_s, offset_s, picture.size_wh)
         if self._keeping.spool:
             self._keeping.spool.add(picture, self.time_s)
@@ -99,10 +96,9 @@ class IngestStage:
             """Every picture that any stage sees comes from here, and so is masked."""
             return covered(picture.rgb(size_wh), self._keeping.masks)
 
-        small_wh = input_size(picture.size_wh, self._camera.detect_px)
-        if not (self._is_worth_a_look(picture, small_wh) or last):
+        if not ((self._analysis.due(self.offset_s) and self._has_news(picture)) or last):
             return Frame(stamp, pixels, None)
-        small = pixels(small_wh)
+        small = pixels(input_size(picture.size_wh, self._camera.detect_px))
         if self._motion:
             stamp = replace(stamp, pose=self._motion.pose(small, stamp))
         self._inspections += (inspect := self._inspection.due(self.offset_s))
@@ -110,7 +106,6 @@ class IngestStage:
         return Frame(stamp, pixels, small, inspect, inspect and survey)
 
     @timed(Work.SCALING)
-    def _is_worth_a_look(self, picture: Picture, small_wh: tuple[int, int]) -> bool:
-        if not self._analysis.due(self.offset_s):
-            return False
+    def _has_news(self, picture: Picture) -> bool:
+        small_wh = input_size(picture.size_wh, self._camera.detect_px)
         return not self._pace or self._pace.wants(glance_at(picture, small_wh), self.offset_s)
