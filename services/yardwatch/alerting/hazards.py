@@ -21,7 +21,9 @@ _BY_ID = _ROWS.where(hazards.c.id.in_(_AMONG))
 _BY_CAMERA = _ROWS.where(hazards.c.open == sa.true(), hazards.c.camera.in_(_AMONG))
 _INCIDENTS = sa.select(incidents.c.data).where(incidents.c.id.in_(_AMONG))
 _IDENTITIES = identities.select().where(
-    sa.tuple_(identities.c.camera, identities.c.track_id).in_(sa.bindparam("tracks"))
+    # Asked for pairs, SQLite would read through a whole day's rows.
+    identities.c.camera.in_(_AMONG),
+    identities.c.track_id.in_(sa.bindparam("ids", expanding=True)),
 )
 _INSERT, _UPDATE = hazards.insert(), hazards.update().where(hazards.c.id == sa.bindparam("own"))
 
@@ -114,7 +116,9 @@ class Hazards:
             return set()
         self._tracks |= tracks
         others = set[Track]()
-        for row in self._connection.execute(_IDENTITIES, {"tracks": list(tracks)}):
+        cameras, ids = (list(set(column)) for column in zip(*tracks, strict=True))
+        rows = self._connection.execute(_IDENTITIES, {"among": cameras, "ids": ids})
+        for row in (row for row in rows if (row.camera, row.track_id) in tracks):
             beside = tuple(filter(None, row.beside.split("\n")))
             self._stage.identities.known[row.camera, row.track_id] = Known(row.identity, beside)
             others.update(map(track_of, beside))
