@@ -23,7 +23,7 @@ import cv2
 import structlog
 
 from yardwatch.alerting.collector import Collector
-from yardwatch.alerting.identities import Identities
+from yardwatch.alerting.recognitions import Recognitions
 from yardwatch.alerting.recorder import Recorder
 from yardwatch.alerting.senders import senders_of
 from yardwatch.behaviour.stage import BehaviourStage
@@ -121,7 +121,8 @@ class Pipeline:
         self._detection = self._detector(site)
         self._tracking = TrackingStage(site)
         self._behaviour = BehaviourStage(site)
-        self._identities, self._clips, senders = Identities(), ClipMaker(site), senders_of(site)
+        self._identities, self._clips = Recognitions(out), ClipMaker(site)
+        senders = senders_of(site)
         self._latest_s: dict[str, float] = {}
         self._inherited: dict[str, list[Event]] = {}  # Open when the site changed, by camera.
         self.unfinished, self._trimmer = set(self._sources), Trimmer()

@@ -11,10 +11,11 @@ from ledgers import event
 from scenes import START_S, site
 from yardwatch.alerting import tables
 from yardwatch.alerting.files import Folder
+from yardwatch.alerting.recognitions import Recognitions
 from yardwatch.alerting.recorder import Recorder
 from yardwatch.alerting.store import open_store
 from yardwatch.core.evidence import EvidenceSettings
-from yardwatch.core.messages import Ending, Headwear, Identity
+from yardwatch.core.messages import Ending, Headwear, Identity, Recognition
 from yardwatch.core.review import Filter
 from yardwatch.results.folder import ResultsFolder
 from yardwatch.runtime.failures import Outage
@@ -68,6 +69,15 @@ def test_a_run_of_recordings_keeps_all(tmp_path):
     kept, results = record(tmp_path, "gate.mp4", 200)
     assert len(kept) == results.incidents.total() == 200
     assert not list(tmp_path.glob("*older*"))
+
+
+def test_the_latest_recognitions_are_kept_for_the_end_of_a_run(tmp_path):
+    kept = Recognitions(tmp_path, kept_bytes=1000)
+    for n in range(500):
+        kept.add(Recognition("gate", n, f"deck/{n}", 0, 0.9, {}, (f"hold/{n}",)))
+    assert [kept.identity("gate", (n,)) for n in (0, 480)] == [None, "deck/480"]
+    assert kept.identity("hold", (499,)) == "deck/499"
+    assert not any(tmp_path.iterdir())
 
 
 def test_evidence_leaves_the_last_of_a_disk_to_the_database(tmp_path, monkeypatch):
