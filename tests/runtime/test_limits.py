@@ -220,6 +220,8 @@ def test_the_console_limits_each_session_its_sign_ins_and_the_size_of_requests(t
             assert "10 requests of one session" in dict(answers)[429]["error"]
             await post("session", **login)
             assert await post("length") == (200, 0)
-            assert [(await post("session"))[0] for _ in range(119)] == [400] * 118 + [429]
+            stale = [await post("session", name="script", password="old") for _ in range(121)]
+            assert ["120 sign-ins" in said["error"] for _, said in stale] == [False] * 120 + [True]
+            assert (await post("session", **login))[0] == 200
 
     asyncio.run(visit())

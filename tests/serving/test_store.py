@@ -176,9 +176,12 @@ def test_people_are_counted_once_though_their_message_comes_twice(run):
 
 def test_a_false_incident_trains_the_detector_of_what_it_was_taken_for(run, store, tmp_path):
     jpeg = to_jpeg(np.zeros((64, 96, 3), np.uint8), 90)
-    for one in seen("a", label="truck"), seen("b", label="person"), seen("c"):
+    unlabelled = [
+        replace(seen(what), reason=f"A {what} was in view.") for what in ("person", "bus")
+    ]
+    for one in seen("a", label="truck"), seen("b", label="person"), *unlabelled:
         tell(run, one)
         Folder(tmp_path).write(file_name("site", one, "plain"), jpeg)
     for incident in latest(run):
         store.mark_false(incident.incident_id, Verdict(operator="ann"))
-    assert export_false(store, tmp_path / "data", "people") == {"scene": 1, "people": 2}
+    assert export_false(store, tmp_path / "data", "people") == {"scene": 2, "people": 2}

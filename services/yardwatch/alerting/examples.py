@@ -61,6 +61,12 @@ def corrected(
             yield one, False
 
 
+def _is_about_a_person(incident: Incident, label: str) -> bool:
+    if not label and incident.rule in ("intrusion", "line_crossing"):  # As 0.3 stored them.
+        return incident.reason.startswith("A person ")
+    return label in ("", PERSON)
+
+
 def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
     """Write a COCO set and a recipe for each detector concerned. Give the pictures in each."""
     require_new(out)
@@ -72,7 +78,7 @@ def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
         for number, still in enumerate(store.stills(incident.incident_id), 1):
             if not still.box:
                 continue
-            usual = "people" if still.label in ("", PERSON) else "scene"
+            usual = "people" if _is_about_a_person(incident, still.label) else "scene"
             role, _ = _ACCUSED.get(incident.rule, (usual, None))
             rgb, name = from_bytes(still.jpeg, "a snapshot"), f"{incident.incident_id}-{number}.jpg"
             box = np.array(still.box) * np.tile(rgb.shape[1::-1], 2)

@@ -79,7 +79,7 @@ class Recorder:
                 self.write(lambda connection: end_mutes(connection, self._site.site, areas))
             limits, live = self._site.evidence, any(c.live for c in self._site.cameras.values())
             if live and self.database.read(lambda c: retention.is_due(c, self._out, limits)):
-                self.write(lambda connection: retention.trim(connection, self._out, limits))
+                self.write(lambda c: retention.trim(c, self._out, limits, bool(self._courier)))
 
         self._lane.submit(chores)
         if self._courier:

@@ -26,7 +26,7 @@ def is_due(connection: sa.Connection, out: Path, limits: EvidenceSettings) -> bo
     return connection.scalar(_USED) > limits.database_bytes or _journal_is_full(out, limits)
 
 
-def trim(connection: sa.Connection, out: Path, limits: EvidenceSettings) -> None:
+def trim(connection: sa.Connection, out: Path, limits: EvidenceSettings, delivers: bool) -> None:
     """In a transaction that writes, so that no other process is adding to the journal."""
     unwritten = sa.select(alerts.c.incident_id).where(alerts.c.published == sa.false())
     if _journal_is_full(out, limits) and not connection.scalar(unwritten):
@@ -35,9 +35,13 @@ def trim(connection: sa.Connection, out: Path, limits: EvidenceSettings) -> None
         log.info(f"{JOURNAL} is full, and has become {OLDER_JOURNAL}")
     if connection.scalar(_USED) <= limits.database_bytes:
         return
+    stored = connection.execute(sa.select(sa.func.count()).select_from(incidents)).scalar_one()
+    if stored * _INCIDENT_BYTES < limits.database_bytes / 2:
+        return  # Other tables fill it, and deleting the last incidents would not help.
     # The newest alert stays, or SQLite would give its number to another and watchers miss that.
     newest = sa.select(alerts.c.incident_id).order_by(alerts.c.id.desc()).limit(1)
-    needed = unwritten, newest, sa.select(deliveries.c.incident_id)
+    needed = [unwritten, newest, sa.select(deliveries.c.incident_id)]
+    needed += [sa.select(alerts.c.incident_id).where(alerts.c.unrouted == sa.true())] * delivers
     count = min(_MOST_AT_ONCE, 1 + int(_SHARE_AT_ONCE * limits.database_bytes / _INCIDENT_BYTES))
     oldest = sa.select(incidents.c.data).where(
         incidents.c.open == sa.false(), *(incidents.c.id.not_in(ids) for ids in needed)

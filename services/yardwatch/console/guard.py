@@ -77,7 +77,7 @@ class Guard:
         self._cookie = f"yardwatch-{port}"  # Browsers share a host's cookies among its ports.
         self._one_at_a_time = asyncio.Lock()
         self._requests = Rate("requests of one session", requests_per_s)
-        self._sign_ins = Rate("sign-ins from one address", _SIGN_INS_PER_S, window_s=60)
+        self._sign_ins = Rate("sign-ins under one name", _SIGN_INS_PER_S, window_s=60)
 
     def _is_ours(self, host: str) -> bool:
         """DNS rebinding needs a name, so any address will do."""
@@ -131,8 +131,9 @@ class Guard:
         return web.json_response({"name": session.name, "role": session.account.role})
 
     async def _in(self, request: web.Request) -> web.Response:
-        self._sign_ins.count(request.remote or "")
         login = validated(_Login, await body_of(request))
+        # By name too, since behind a proxy everyone has one address.
+        self._sign_ins.count(f"{request.remote} {login.name.strip()}")
         async with self._one_at_a_time:
             attempt = login.name.strip(), login.password, request.remote or "", time.time()
             token = await asyncio.to_thread(self._sessions.sign_in, *attempt)

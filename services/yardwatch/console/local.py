@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import fileinput
 import functools
 import time
 from collections import defaultdict
@@ -121,7 +122,9 @@ class RunFolder:
         if not self.store():
             return []
         cameras, pairs = {as_text(name): name for name in self.state().cameras}, []
-        with (self._out / "identities.csv").open(encoding="utf-8", newline="") as file:
+        with fileinput.FileInput(
+            sorted(self._out.glob("identities*.csv")), encoding="utf-8"
+        ) as file:
             for row in csv.reader(file):
                 if len(row) == 3 and row[0] in cameras and row[1].isdigit():
                     first, _, number = row[2].rpartition("/")
