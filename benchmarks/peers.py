@@ -24,7 +24,6 @@ from speed import COMMAND, measure
 from tracking import script
 
 from yardwatch.core.messages import LONGEST_STEP_S
-from yardwatch.core.site import CameraSettings
 
 PEER = Path(__file__).with_name("ultralytics_peer.py")
 
@@ -40,29 +39,30 @@ def interpolate(path, longest_gap):
 
 
 def ours(video, folder, cache):
-    """Whole CPU seconds, those without start-up, and the track file."""
+    """Whole CPU seconds, those without start-up, the track file, and the analysed rate."""
     out = Path(tempfile.mkdtemp(dir=folder), "out")
     whole = measure(COMMAND, "run", video, "--out", out, XDG_CACHE_HOME=cache)
     bench = measure(COMMAND, "bench", video, "--seconds", 9999, XDG_CACHE_HOME=cache)
     start_up_s = float(re.search(r"Start-up: ([\d.]+)", bench.printed)[1])
-    return whole.cpu_s, bench.cpu_s - start_up_s, out / "tracks/video.txt"
+    rate = float(re.search(r"analysed at ([\d.]+)", bench.printed)[1])
+    return whole.cpu_s, bench.cpu_s - start_up_s, out / "tracks/video.txt", rate
 
 
 def theirs(video, folder, command, stride, fps):
     whole = measure(*command, video, stride, out := Path(folder, f"{stride}.txt"))
     interpolate(out, LONGEST_STEP_S * fps)
-    return whole.cpu_s, float(whole.printed.split()[-1]), out
+    return whole.cpu_s, float(whole.printed.split()[-1]), out, fps / stride
 
 
 def compare(sequence, model, rounds, runner, folder):
     with av.open(video := sequence / "video.mp4") as container:
         fps = float(container.streams.video[0].average_rate)
-    stride, peer = math.ceil(fps / CameraSettings().most_fps), [*runner, PEER, model]
-    runs = defaultdict(list)
+    peer, runs = [*runner, PEER, model], defaultdict(list)
     for _ in range(rounds):
         cache = tempfile.mkdtemp(dir=folder)
         runs["Yardwatch, first run on a machine"].append(ours(video, folder, cache))
         runs["Yardwatch"].append(ours(video, folder, cache))
+        stride = math.ceil(fps / runs["Yardwatch"][0][3] - 0.05)  # Our rate, or else a lower one.
         runs["Peer"].append(theirs(video, folder, peer, 1, fps))
         runs[f"Peer, `vid_stride={stride}`"].append(theirs(video, folder, peer, stride, fps))
     cpu_s = {
@@ -72,7 +72,8 @@ def compare(sequence, model, rounds, runner, folder):
     for title, (whole_s, steady_s) in cpu_s.items():
         hota = script(runner, "hota.py", sequence, runs[title][0][2]).split()[1]
         ratios = " | ".join(f"{ratio:.2f}" for ratio in cpu_s[title] / cpu_s["Yardwatch"])
-        print(f"| {sequence.name} | {title} | {hota} | {whole_s:.1f} | {steady_s:.1f} | {ratios} |")
+        row = f"| {sequence.name} | {title} | {runs[title][0][3]:.1f} | {hota} |"
+        print(f"{row} {whole_s:.1f} | {steady_s:.1f} | {ratios} |")
 
 
 if __name__ == "__main__":
@@ -83,7 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--runner", type=shlex.split, default="pipx run")
     given = parser.parse_args()
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    print("| Video | | HOTA | CPU s | Without start-up | Times ours | Without start-up |")
+    print("| Video | | fps | HOTA | CPU s | Without start-up | Times ours | Without start-up |")
     for sequence in given.sequences:
         with tempfile.TemporaryDirectory() as folder:
             compare(sequence, given.model, given.rounds, given.runner, folder)

@@ -80,6 +80,8 @@ def time_run(
     model: str,
 ) -> Timing:
     """It keeps no results and notifies nobody."""
+    if config and cameras:
+        raise InvalidInput("--cameras is for plain recordings; a site file has its own cameras")
     cores, stop = usable_cores(), threading.Event()
     open_sources(RunSite(config, sources, analyse_fps).first)  # So that no mistake names a copy.
     with tempfile.TemporaryDirectory(prefix="yardwatch-bench-") as folder:

@@ -178,7 +178,7 @@ class Pipeline:
             self._monitor.refusal = str(error)
             return
         for name, keeping in self._keeping.items():
-            keeping.masks = masks_of(site, name)
+            keeping.hide(masks_of(site, name))
         states = self._behaviour.cameras
         self._inherited = {name: state.open_events for name, state in states.items()}
         self._behaviour, self._clips = BehaviourStage(site, states), ClipMaker(site)
@@ -252,4 +252,5 @@ class Pipeline:
     def _cut(self, camera: str, at_s: float) -> Callable[[], bytes | None]:
         start_s, end_s = at_s - self._evidence.before_s, at_s + self._evidence.after_s
         cut = self._spools[camera].cut(start_s, at_s, end_s)
-        return lambda: self._clips.mp4(camera, cut) if cut else None
+        clips = self._clips  # With the masks of now, whatever has changed when its turn comes.
+        return lambda: clips.mp4(camera, cut) if cut else None

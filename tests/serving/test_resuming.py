@@ -142,7 +142,7 @@ def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, na
     def read(bookmark):
         camera = Camera(source=str(tmp_path / name), analyse_fps=10, idle_fps=idle_fps)
         recording, seen = Recording("a", camera, START_S, False), []
-        recording.bookmark = reloaded(Lease, {"a": Lease(bookmark=bookmark)})["a"].bookmark
+        recording.keep_place(reloaded(Lease, {"a": Lease(bookmark=bookmark)})["a"].bookmark)
         recording.read(
             lambda message: seen.append((message, recording.bookmark)), threading.Event()
         )

@@ -111,6 +111,24 @@ def test_a_mask_covers_frames_stills_and_clips(tmp_path):
     assert all(15 < rgb.max() < 70 for rgb in pictures)
 
 
+def test_lifting_a_mask_forgets_what_was_filmed_under_it(tmp_path):
+    spool, _ = spooled(write_video(tmp_path / "a.mp4", ramp(30)))
+    keeping = Keeping([], spool)
+    keeping.hide(masks_of(MASKED, "gate"))
+    assert spool.cut(1000, 1001, 1002)
+    keeping.hide([])
+    assert not spool.cut(1000, 1001, 1002)
+
+
+def test_damage_before_a_slow_cameras_clip_does_not_empty_it(tmp_path):
+    spool, _ = spooled(
+        write_video(tmp_path / "a.mp4", ramp(30), fps=1, x264="keyint=99:scenecut=0")
+    )
+    cut = spool.cut(1019, 1024, 1029)
+    cut.packets[16].playable = False
+    assert len(played(ClipMaker(site()).mp4("gate", cut))[0]) == 10
+
+
 def test_heads_are_blurred_and_the_rest_is_not(walkers):
     spool, frames = spooled(walkers)
     cut = spool.cut(1000, 1000, 1000.9)

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from commands import read_alerts, yardwatch
-from videos import read, read_video, write_video
-from yardwatch.core.site import Site
+from videos import ramp, read, read_video, write_video
+from yardwatch.core.site import Camera, Site, Zone
 from yardwatch.ingest.clips import ClipMaker
 from yardwatch.ingest.decoder import Decoder
 from yardwatch.ingest.recording import Recording
@@ -83,6 +83,31 @@ def test_skipping_changes_no_analysed_frame(reordered, settings):
         assert (ours.stamp.number, ours.inspect) == (theirs.stamp.number, theirs.inspect)
         assert ours.stamp.time_s == pytest.approx(theirs.stamp.time_s, abs=1e-6)
         assert (ours.small == theirs.small).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "settings"),
+    [
+        ("a.avi", {"fps": 30}, {}),
+        ("gaps.mp4", {"times_s": [n / 30 + n // 22 * 2 for n in range(90)]}, {}),
+        ("slow.mp4", {"fps": 5}, {"analyse_fps": 1}),
+    ],
+)
+def test_skipping_keeps_numbers_and_times_on_awkward_video(tmp_path, name, options, settings):
+    path = write_video(tmp_path / name, ramp(90), x264=B_FRAMES, **options)
+    spared, whole = (read(path, every, **settings)[0] for every in (False, True))
+    assert spared[-1].stamp.number == 90
+    assert spared[-1].stamp.time_s == pytest.approx(whole[-1].stamp.time_s)
+    for frame in spared:
+        assert (frame.pixels((96, 64)) == whole[frame.stamp.number - 1].pixels((96, 64))).all()
+
+
+def test_movement_under_a_mask_is_not_noticed(tmp_path):
+    path, frames = write_video(tmp_path / "a.mp4", yard(21, range(21))), []
+    mask = Zone(camera="a", polygon=[(0, 0.5), (0.3, 0.5), (0.3, 0.8), (0, 0.8)])
+    recording = Recording("a", Camera(source=str(path)), 0, False, Keeping([mask]))
+    recording.read(frames.append, threading.Event())
+    assert offsets(frames[:-1]) == pytest.approx([0, 0.5, 1, 1.5, 2])
 
 
 def test_pictures_that_no_other_needs_are_not_decoded(reordered):

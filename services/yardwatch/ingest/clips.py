@@ -80,7 +80,8 @@ def _copyable(cut: Cut) -> list[Coded]:
         itertools.takewhile(lambda p: p.playable and p.time_s is not None, packets[: last + 1])
     )
     # The last few may only have been waiting in the decoder.
-    still_waiting = len(packets) - len(sound) <= _MAX_REORDERED
+    left_s = [p.time_s for p in packets[len(sound) :] if p.time_s is not None]
+    still_waiting = len(packets) - len(sound) <= _MAX_REORDERED and np.ptp(left_s or 0) < 1
     alike = all(p.size_wh in (None, cut.size_wh) and _time_s(p) >= _time_s(key) for p in sound)
     whole = len(sound) > last or still_waiting
     return sound if whole and alike and _unbroken(reel, sound) else []

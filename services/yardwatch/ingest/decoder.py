@@ -86,11 +86,11 @@ class Picture:
         return np.array(upright, np.uint8, order="C", copy=frame is self._frame or None)
 
     def grey(self, size_wh: tuple[int, int]) -> NDArray[np.uint8]:
-        """Sampled rather than averaged, and not upright."""
+        """Sampled rather than averaged."""
         frame, (width, height) = self._frame, self._turned(size_wh)
         scaler = _scalers.get(frame.width, frame.height, size_wh, "gray")
         grey = scaler.reformat(frame, width, height, "gray", interpolation="POINT", threads=1)
-        return np.asarray(grey.to_ndarray(), np.uint8)
+        return np.array(np.rot90(grey.to_ndarray(), self._quarter_turns), np.uint8, order="C")
 
     def _turned(self, size_wh: tuple[int, int]) -> tuple[int, int]:
         return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh
@@ -173,7 +173,7 @@ class Decoder:
         return whole / av.time_base if whole else None
 
     def pictures(
-        self, after: Place | None = None, same_beat: SameBeat | None = None
+        self, since: Place | None = None, same_beat: SameBeat | None = None
     ) -> Iterator[Picture]:
         """Every picture that can be decoded; damaged packets are counted and passed over.
 
@@ -181,7 +181,7 @@ class Decoder:
         """
         skipper = Skipper(self._stream, same_beat if self.has_timestamps else None)
         errors_in_a_row, turns, tape = 0, None, Tape(self._stream)
-        seen_packet, number = after or (-1, 0)
+        seen_packet, number = since or (-1, 0)
         try:
             for index, packet in self._packets(seen_packet):
                 self.on_packet()
@@ -197,12 +197,14 @@ class Decoder:
                         raise
                     continue
                 for frame in frames:
-                    skipped = skipper.skipped_before(frame)
-                    if index <= seen_packet:
-                        continue
                     _require_sane_size(frame, self._shown)
                     if turns is None:
                         turns = round(frame.rotation / 90) % 4
+                    if index == seen_packet:
+                        yield Picture(frame, turns, number, frame.time, index)
+                    if index <= seen_packet:
+                        continue
+                    skipped = skipper.skipped_before(frame)
                     number += 1 + len(skipped) if number else 1
                     # The last, empty packet gives several pictures, so it marks no place.
                     at = index if packet.size else None

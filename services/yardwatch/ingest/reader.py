@@ -74,10 +74,8 @@ class Reader:
         """Take changed masks and limits into use, without an interruption."""
         spare_s = _SPARE_LIVE_S if self.camera and self.camera.live else _SPARE_RECORDED_S
         self.spool.keep_s = site.evidence.before_s + site.evidence.after_s + spare_s
-        self.spool.max_mb, masks = site.evidence.spool_mb, masks_of(site, self._name)
-        if any(mask not in masks for mask in self._keeping.masks):
-            self.spool.clear()  # What was filmed under a mask stays hidden.
-        self._keeping.masks = masks
+        self.spool.max_mb = site.evidence.spool_mb
+        self._keeping.hide(masks_of(site, self._name))
 
     def record(self) -> StateRecord:
         return states.to_record(self.lease, (self.outlet.epoch, self.outlet.sequence))
@@ -129,7 +127,7 @@ class Reader:
                     return LiveCamera(self._name, camera, keeping=self._keeping)
                 arguments = self._name, camera, self.lease.started_s, False, self._keeping
                 recording = await asyncio.to_thread(Recording, *arguments)
-                recording.bookmark = self.lease.bookmark
+                recording.keep_place(self.lease.bookmark)
                 return recording
             except InvalidInput as error:
                 self.lease.problem = str(error)

@@ -31,11 +31,19 @@ class Recording:
         """With `every_frame`, the frames that are not analysed are passed on too."""
         self._name, self._camera, self._every_frame = name, camera, every_frame
         self._started_s, self._keeping = started_s, keeping
-        self.bookmark: Bookmark | None = None  # Reading goes on from it, and moves it along.
+        self.bookmark: Bookmark | None = None
+        self._resumable = False
         with contextlib.closing(Decoder(Path(camera.source))) as decoder:
             if next(decoder.pictures(), None) is None:
                 raise InvalidInput(f"{camera.source}: none of its pictures can be decoded")
             self.duration_s = decoder.duration_s
+
+    def keep_place(self, since: Bookmark | None) -> None:
+        """Go on from there, and move `bookmark` along.
+
+        Every picture is then decoded, since skipping shifts the places at which they come out.
+        """
+        self.bookmark, self._resumable = since, True
 
     def read(self, emit: Callable[[Frame | Signal], None], stop: threading.Event) -> None:
         with contextlib.closing(Decoder(Path(self._camera.source))) as decoder:
@@ -45,16 +53,19 @@ class Recording:
                 stage.resume(self.bookmark)
             problems, held = [], None
             place = self.bookmark.place if self.bookmark else None
+            same_beat = None if self._every_frame or self._resumable else stage.same_beat
             try:
-                for picture in decoder.pictures(
-                    place, None if self._every_frame else stage.same_beat
-                ):
+                for picture in decoder.pictures(place, same_beat):
                     if stop.is_set():
                         return
+                    if place and picture.packet == place.packet:
+                        stage.recall(picture)
+                        continue
                     if held:
                         frame = stage.process(held)
                         if frame.small is not None or self._every_frame:
-                            self.bookmark = stage.bookmark(held) or self.bookmark
+                            if self._resumable:
+                                self.bookmark = stage.bookmark(held) or self.bookmark
                             emit(frame)
                     held = picture
             except InvalidInput as error:

@@ -1,5 +1,6 @@
 """Spares the decoder the pictures that neither the analysis nor another picture needs."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -9,12 +10,12 @@ from yardwatch.runtime.stopwatch import Work, timed
 
 SameBeat = Callable[[float, float], bool]
 _REMEMBERED = 32  # Packets; more than any codec reorders.
-_NEAR_S = 1  # Timestamps that lie further apart are in doubt.
+_NEAR_S = 0.5  # The timeline doubts a longer step.
 
 
 class Skipper:
-    """The same frames are analysed with it as without. The codec alone knows which pictures
-    others depend on, so one is known to be skipped only once a later one has come out."""
+    """At an even frame rate, the same frames are analysed with it as without. The codec alone
+    knows which pictures others depend on, so a skip shows only once a later picture comes out."""
 
     def __init__(self, stream: av.VideoStream, same_beat: SameBeat | None) -> None:
         self._codec = stream.codec_context
@@ -46,7 +47,9 @@ class Skipper:
         return {pts: s for pts, s in passed.items() if pts != now}
 
     def _is_spare(self, pts: int) -> bool:
-        earlier = max(filter(pts.__gt__, self._seen), default=None)
-        if not self._same_beat or earlier is None or pts in self._seen:
+        """Only between two near pictures that came before it, so as a B-frame with true times."""
+        if not self._same_beat or not self._seen or pts >= max(self._seen) or pts in self._seen:
             return False
-        return self._same_beat(earlier * self._tick_s, pts * self._tick_s)
+        earlier_s = max(filter(pts.__gt__, self._seen), default=-math.inf) * self._tick_s
+        later_s = min(filter(pts.__lt__, self._seen)) * self._tick_s
+        return later_s - earlier_s < _NEAR_S and self._same_beat(earlier_s, pts * self._tick_s)

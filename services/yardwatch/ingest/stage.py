@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Frame, Stamp
 from yardwatch.core.site import Camera, Zone
-from yardwatch.ingest.activity import Pace, PaceMark, glance_at
+from yardwatch.ingest.activity import Pace, glance_at
 from yardwatch.ingest.decoder import Picture, Place
 from yardwatch.ingest.motion import CameraMotion
 from yardwatch.ingest.spool import Spool
@@ -15,7 +15,7 @@ from yardwatch.models.sizes import input_size
 from yardwatch.runtime.masks import covered
 from yardwatch.runtime.stopwatch import Work, timed
 
-_INSPECTIONS_PER_S = 2
+_INSPECTIONS_PER_S, _SURVEYS_PER_S = 2, 1
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Bookmark:
     timeline: Timeline
     analysis_due_s: float
     inspection_due_s: float
-    inspections: int
-    pace: PaceMark | None = None
+    survey_due_s: float = 0
+    pace_due_s: tuple[float, float] = (0, 0)
 
 
 @dataclass
@@ -36,6 +36,11 @@ class Keeping:
 
     masks: Sequence[Zone] = ()
     spool: Spool | None = None
+
+    def hide(self, masks: Sequence[Zone]) -> None:
+        if self.spool and any(mask not in masks for mask in self.masks):
+            self.spool.clear()  # What was filmed under a mask stays hidden.
+        self.masks = masks
 
 
 class IngestStage:
@@ -54,7 +59,7 @@ class IngestStage:
         if (least := camera.least_fps) < camera.most_fps:
             self._pace = Pace(Metronome(least), Metronome(max(least, camera.most_fps / 2)))
         self._inspection = Metronome(_INSPECTIONS_PER_S)
-        self._inspections, self._live = 0, camera.live
+        self._survey, self._live = Metronome(_SURVEYS_PER_S), camera.live
         self._motion = CameraMotion() if camera.moving else None
         self.offset_s = 0.0
 
@@ -66,17 +71,22 @@ class IngestStage:
         """For the picture that was processed last."""
         if picture.packet is None:
             return None
-        due_s = self._analysis.due_s, self._inspection.due_s
+        due_s = self._analysis.due_s, self._inspection.due_s, self._survey.due_s
         place = Place(picture.packet, picture.number)
-        pace = self._pace.mark() if self._pace else None
-        return Bookmark(place, replace(self._timeline), *due_s, self._inspections, pace)
+        pace_s = (self._pace.idle.due_s, self._pace.half.due_s) if self._pace else (0, 0)
+        return Bookmark(place, replace(self._timeline), *due_s, pace_s)
 
     def resume(self, mark: Bookmark) -> None:
         self._timeline, self.offset_s = replace(mark.timeline), mark.timeline.now_s or 0
         self._analysis.due_s, self._inspection.due_s = mark.analysis_due_s, mark.inspection_due_s
-        self._inspections = mark.inspections
-        if self._pace and mark.pace:
-            self._pace.resume(mark.pace)
+        self._survey.due_s = mark.survey_due_s
+        if self._pace:
+            self._pace.idle.due_s, self._pace.half.due_s = mark.pace_due_s
+
+    def recall(self, marked: Picture) -> None:
+        """Take in the bookmark's own picture again. A bookmark is stored, so it holds no pixels."""
+        if self._pace:
+            self._pace.last = self._glance(marked)
 
     def same_beat(self, *timestamps_s: float) -> bool:
         """Whether at most the first of the pictures with these timestamps will be analysed."""
@@ -101,11 +111,13 @@ class IngestStage:
         small = pixels(input_size(picture.size_wh, self._camera.detect_px))
         if self._motion:
             stamp = replace(stamp, pose=self._motion.pose(small, stamp))
-        self._inspections += (inspect := self._inspection.due(self.offset_s))
-        survey = self._inspections % 2 == 1 or self._camera.least_fps < _INSPECTIONS_PER_S
-        return Frame(stamp, pixels, small, inspect, inspect and survey)
+        inspect = self._inspection.due(self.offset_s)
+        return Frame(stamp, pixels, small, inspect, inspect and self._survey.due(self.offset_s))
 
     @timed(Work.SCALING)
     def _has_news(self, picture: Picture) -> bool:
+        return not self._pace or self._pace.wants(self._glance(picture), self.offset_s)
+
+    def _glance(self, picture: Picture) -> Image:
         small_wh = input_size(picture.size_wh, self._camera.detect_px)
-        return not self._pace or self._pace.wants(glance_at(picture, small_wh), self.offset_s)
+        return glance_at(picture, small_wh, self._keeping.masks)

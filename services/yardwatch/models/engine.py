@@ -49,23 +49,23 @@ class Engine:
     def __init__(self, path: Path, varied_shapes: bool = False, cache: Path | None = None) -> None:
         """A model compiled for one shape is a third faster, but compiling takes as long as fifty
         frames. So each shape gets its own, unless `varied_shapes` says that few will recur.
-        Loading a compiled one from the folder `cache` takes a sixth of that.
+        Loading a compiled one from the folder `cache` takes a sixth of that. It is for models
+        that do not change while in use, and have their weights in the same file.
+
+        Raises RuntimeError if the file cannot be loaded.
         """
-        self._onnx, self._varied_shapes, self._cache = path.read_bytes(), varied_shapes, cache
+        self._path, self._varied_shapes, self._cache = path, varied_shapes, cache
         self._core = openvino.Core()
+        self._model = None if cache else self._core.read_model(path)
         self._blobs: dict[Shape, bytes] = {}
         # A copy of the network for each call that has run at the same time as another.
         self._idle = defaultdict[Shape, list[openvino.InferRequest]](list)
         self._names: dict[str, int] = {}
 
     def output_shapes(self, shape: Shape) -> dict[str, Shape]:
-        """What uint8 input of this shape gives; nothing if the model does not take it.
-
-        Raises RuntimeError if the file cannot be loaded.
-        """
-        model = self._core.read_model(self._onnx)
+        """What uint8 input of this shape gives; nothing if the model does not take it."""
         try:
-            model.reshape(list(shape))
+            model = self._shaped(shape)
             outputs = model.outputs if model.input().element_type == openvino.Type.u8 else []
             return {n: tuple(o.partial_shape.get_max_shape()) for o in outputs for n in o.names}
         except RuntimeError:
@@ -93,20 +93,27 @@ class Engine:
         self._idle[shape].append(request)
         return {name: outputs[index] for name, index in self._names.items()}
 
+    def _shaped(self, shape: Shape) -> openvino.Model:
+        self._model = self._model or self._core.read_model(self._path)
+        model = self._model.clone()
+        model.reshape(list(shape))
+        return model
+
+    def _key(self, shape: Shape) -> str:
+        """OpenVINO's own cache needs the network read and reshaped, which doubles the time."""
+        cpu = [self._core.get_property("CPU", name) for name in _CPU_PROPERTIES]
+        target = shape, _SETTINGS, cpu, openvino.__version__
+        return _digest(self._path.read_bytes() + repr(target).encode())
+
     def _load(self, shape: Shape) -> openvino.InferRequest:
-        core = self._core
-        cpu = [core.get_property("CPU", name) for name in _CPU_PROPERTIES]
-        # OpenVINO's own cache needs the network read and reshaped first, which doubles the time.
-        key = _digest(self._onnx + repr((shape, _SETTINGS, cpu, openvino.__version__)).encode())
-        if blob := self._blobs.get(shape) or (self._cache and _recall(self._cache, key)):
+        core, cache = self._core, self._cache
+        if blob := self._blobs.get(shape) or (cache and _recall(cache, self._key(shape))):
             compiled = core.import_model(io.BytesIO(blob), "CPU", _SETTINGS)
         else:
-            model = core.read_model(self._onnx)
-            model.reshape(list(shape))
-            compiled = core.compile_model(model, "CPU", _SETTINGS)
+            compiled = core.compile_model(self._shaped(shape), "CPU", _SETTINGS)
             self._blobs[shape] = blob = compiled.export_model().getvalue()
-            if self._cache:
-                _remember(self._cache, key, blob)
+            if cache:
+                _remember(cache, self._key(shape), blob)
         self._names = {n: i for i, output in enumerate(compiled.outputs) for n in output.names}
         return compiled.create_infer_request()
 

@@ -7,7 +7,6 @@ import platformdirs
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.models.engine import Engine, Shape
-from yardwatch.runtime.files import blaming
 from yardwatch.runtime.stopwatch import Work, timed
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -26,14 +25,15 @@ def checked_engine(
 ) -> Engine:
     """`check` may refuse the shapes that input of the shape `probe` gives.
 
-    That takes as long as twenty frames, so the bundled models are left to the tests.
+    The bundled models start faster: they are cached, and their checks are left to the tests.
     """
-    cache = platformdirs.user_cache_path("yardwatch") / "compiled"
-    with blaming(path):
-        engine = _TimedEngine(path, varied_shapes, cache)
-    if BUNDLED not in path.parents:
-        try:
-            check(engine.output_shapes(probe))
-        except RuntimeError:
-            raise InvalidInput(f"{path}: not an ONNX model that OpenVINO can load") from None
+    if BUNDLED in path.parents:
+        return _TimedEngine(
+            path, varied_shapes, platformdirs.user_cache_path("yardwatch") / "compiled"
+        )
+    try:
+        engine = _TimedEngine(path, varied_shapes)
+    except RuntimeError:
+        raise InvalidInput(f"{path}: not an ONNX model that OpenVINO can load") from None
+    check(engine.output_shapes(probe))
     return engine

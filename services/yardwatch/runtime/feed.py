@@ -61,7 +61,7 @@ class Feed:
                 # A slot comes first, so that frames wait in the inbox, where stale ones are shed.
                 if not (self._slots.acquire() and (message := self.inbox.take())):
                     return
-                self._results.put(result := Future())
+                self._results.put(result := Future[Item]())
             try:
                 result.set_result(self._analyse(message))
             except Exception as error:

@@ -280,7 +280,7 @@ class PushFramesResponse(_message.Message):
     received: _builtins.int
     """How many arrived."""
     analysed: _builtins.int
-    """How many were passed on, at the camera's `analyse_fps`."""
+    """How many were passed on, at the camera's analysed rate."""
     def __init__(
         self,
         *,
