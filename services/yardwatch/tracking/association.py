@@ -1,21 +1,22 @@
 """BoT-SORT's association (Aharon et al., 2022): strong detections first, then weak ones."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yardwatch.core.arrays import Floats, Indices, Mask
-from yardwatch.core.boxes import from_cxcywh, iou
+from yardwatch.core.arrays import Boxes, Floats, Indices, Mask
 from yardwatch.core.matching import best_pairs
 from yardwatch.tracking.kalman import VALUE, VALUE_VARIANCE
+
+_REACH = 2.2  # Standard deviations, beyond which nearness pairs nothing.
 
 
 class Candidates(NamedTuple):
     """One frame's usable detections."""
 
+    boxes: Boxes
     cxcywh: Floats
     scores: Floats
     strong: Mask
@@ -23,17 +24,47 @@ class Candidates(NamedTuple):
     embeddings: NDArray[np.float16] | None
 
 
-def in_rounds(rounds: Iterable[Floats]) -> tuple[Indices, Indices]:
-    """Pair by each (tracks, detections) table of gains in turn, among those still free."""
-    rounds = iter(rounds)
-    rows, columns = best_pairs(first := next(rounds))
-    free = np.ones(first.shape, bool)
-    while len(rows) < min(free.shape) and (gains := next(rounds, None)) is not None:
-        free[rows], free[:, columns] = False, False
-        if np.count_nonzero((gains := gains * free) > 0):
-            more_rows, more_columns = best_pairs(gains)
-            rows, columns = np.append(rows, more_rows), np.append(columns, more_columns)
-    return rows, columns
+def _solved(
+    rows: Indices, columns: Indices, gains: Floats, shape: tuple[int, int]
+) -> tuple[Indices, Indices]:
+    """The solver's time grows with the cube, so it gets only the pairs that have a rival."""
+    rivalled = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
+    table = np.zeros(shape)
+    table[rows, columns] = gains * rivalled
+    won, alone = best_pairs(table), ~rivalled
+    return np.concatenate([won[0], rows[alone]]), np.concatenate([won[1], columns[alone]])
+
+
+class Rounds:
+    """Chooses among possible pairs in rounds, each among the tracks and detections still free."""
+
+    def __init__(self, rows: Indices, columns: Indices, shape: tuple[int, int]) -> None:
+        self._rows, self._columns, self._shape = rows, columns, shape
+        self._partners, self._taken = np.full(shape[0], -1), np.zeros(shape[1], bool)
+        self.free = np.ones(len(rows), bool)  # Of the possible pairs.
+
+    def play(self, gains: Floats, allowed: Mask) -> bool:
+        """Take the allowed pairs with the greatest total gain. Gives whether any stay free."""
+        (pairs,) = (allowed & self.free & (gains > 0)).nonzero()
+        if not len(pairs):
+            return True
+        rows, columns = self._rows[pairs], self._columns[pairs]
+        # Most often each detection can simply have its best track.
+        best = np.zeros(len(self._taken))
+        np.maximum.at(best, columns, gains := gains[pairs])
+        (wished,) = (gains == best[columns]).nonzero()
+        if len({*rows[wished].tolist()}) == len(wished) == np.count_nonzero(best):
+            rows, columns = rows[wished], columns[wished]
+        else:
+            rows, columns = _solved(rows, columns, gains, self._shape)
+        self._partners[rows], self._taken[columns] = columns, True
+        self.free = (self._partners[self._rows] < 0) > self._taken[self._columns]
+        return bool(np.count_nonzero(self.free))
+
+    @property
+    def pairs(self) -> tuple[Indices, Indices]:
+        (rows,) = (self._partners >= 0).nonzero()
+        return rows, self._partners[rows]
 
 
 @dataclass(frozen=True)
@@ -42,19 +73,23 @@ class Association:
 
     Overlap is helped by nearness, a distance in units of the filter's own uncertainty, and a
     last round matches by nearness alone, so that boxes which do not touch can be one person.
+    People who cross are told apart by their clothes or, without pixels, by the levels of their
+    heads and feet, which show who is farther away.
     """
 
     min_strong_fit: float = 0.26
-    min_weak_fit: float = 0.45
-    min_nearness: float = 0.38
+    min_weak_fit: float = 0.52
+    min_nearness: float = 0.45
+    min_overlap: float = 0.35  # In the last round, for someone who has just crouched or fallen.
     nearness_share: float = 0.3
     nearness_floor: float = 0.12  # Added to the uncertainty, in box heights.
-    size_tolerance: float = 0.12
+    size_tolerance: float = 0.085
+    level_power: float = 1.7
     score_weight: float = 0.3  # A track's score changes slowly as it goes behind someone.
-    colour_weight: float = 1.0
+    colour_weight: float = 2.0
     colour_noise: float = 0.15  # The same person differs this much from frame to frame.
     unseen_cost_per_s: float = 0.04
-    weak_within_s: float = 0.6
+    weak_within_s: float = 0.45
     near_within_s: float = 1.5
     # After longer out of sight, where there are pixels, the clothes must be the same too.
     motion_within_s: float = 2.8
@@ -64,42 +99,57 @@ class Association:
         self, tracks: NDArray[np.void], unseen_s: Floats, found: Candidates
     ) -> tuple[Indices, Indices]:
         """Pair a tracker's rows with detections. `unseen_s` leaves out this frame's step."""
-        detected, scores, strong, colour_difference, _ = found
-        predicted, confirmed, unseen_s = (
-            tracks["state"][:, VALUE],
-            tracks["confirmed"],
-            unseen_s[:, None],
+        state = tracks["state"]
+        predicted = state[:, VALUE].T.copy()
+        spread = state[:, VALUE_VARIANCE, :2].T + (self.nearness_floor * predicted[3]) ** 2
+        rows, columns = _within_reach(predicted, spread, found.boxes)
+        overlap, level, nearness = self._agreement(
+            predicted.take(rows, 1), spread.take(rows, 1), found.cxcywh.T.take(columns, 1)
         )
-        nearness = self._nearness(tracks["state"], detected)
-        fit = iou(from_cxcywh(predicted), from_cxcywh(detected))
-        fit += self.nearness_share * (nearness - fit)
-        if colour_difference is not None:
-            alike = 1 - self.colour_weight * np.maximum(colour_difference - self.colour_noise, 0)
-            alike *= (unseen_s <= self.motion_within_s) | (colour_difference < self.same_clothes)
-            fit, nearness = fit * alike, nearness * alike
-        rank = fit * (scores - self.score_weight * np.abs(scores - tracks["score"][:, None]))
+        unseen_s, sure = unseen_s[rows], tracks["confirmed"][rows]
+        scores, strong = found.scores[columns], found.strong[columns]
+        fit = overlap * level**self.level_power if found.colour_difference is None else overlap
+        fit = fit + self.nearness_share * (nearness - fit)
+        if found.colour_difference is not None:
+            difference = found.colour_difference[rows, columns]
+            alike = 1 - self.colour_weight * np.maximum(difference - self.colour_noise, 0)
+            alike *= (unseen_s <= self.motion_within_s) | (difference < self.same_clothes)
+            fit, nearness, overlap = fit * alike, nearness * alike, overlap * alike
+        rank = fit * (scores - self.score_weight * np.abs(scores - tracks["score"][rows]))
         rank = np.maximum(rank - self.unseen_cost_per_s * unseen_s, 1e-6)
-        first, sure = rank * ((fit > self.min_strong_fit) & strong), confirmed[:, None]
+        first = (fit > self.min_strong_fit) & strong
+        rounds = Rounds(rows, columns, (len(tracks), len(found.scores)))
+        if (
+            rounds.play(rank, first & sure)
+            and rounds.play(
+                fit - self.min_weak_fit, ~strong & (unseen_s <= self.weak_within_s) & sure
+            )
+            and np.count_nonzero(rounds.free & strong)
+            and rounds.play(rank, first)
+        ):
+            changed = (overlap - self.min_overlap) * (unseen_s == 0)
+            gains = np.maximum(nearness - self.min_nearness, changed)
+            rounds.play(gains, strong & (unseen_s <= self.near_within_s))
+        return rounds.pairs
 
-        def rounds() -> Iterator[Floats]:  # Often the first leaves nothing for the others.
-            yield first * sure
-            if not strong.all():
-                yield (fit - self.min_weak_fit) * (
-                    ~strong & (unseen_s <= self.weak_within_s) & sure
-                )
-            if not sure.all():
-                yield first * ~sure
-            yield (nearness - self.min_nearness) * (strong & (unseen_s <= self.near_within_s))
+    def _agreement(
+        self, predicted: Floats, spread: Floats, detected: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Of (4, pairs) boxes: their overlap, that of their heights alone, and their nearness."""
+        offsets, sizes, others = np.abs(detected[:2] - predicted[:2]), predicted[2:], detected[2:]
+        sums = sizes + others
+        common = np.maximum(np.minimum(sums / 2 - offsets, np.minimum(sizes, others)), 0)
+        area = common[0] * common[1]
+        overlap = area / (sizes[0] * sizes[1] + others[0] * others[1] - area)
+        misses = offsets * offsets / spread
+        surprise = misses[0] + misses[1] + (np.log(others[1] / sizes[1]) / self.size_tolerance) ** 2
+        return overlap, common[1] / (sums[1] - common[1]), (8 / (8 + surprise)) ** 2
 
-        return in_rounds(rounds())
 
-    def _nearness(self, state: Floats, detected: Floats) -> Floats:
-        """(tracks, detections): 1 on the prediction, falling with a heavy tail."""
-        predicted = state[:, VALUE]
-        spread = state[:, VALUE_VARIANCE, :2] + (self.nearness_floor * predicted[:, 3:]) ** 2
-        surprise = (
-            (detected[:, 0] - predicted[:, 0:1]) ** 2 / spread[:, 0:1]
-            + (detected[:, 1] - predicted[:, 1:2]) ** 2 / spread[:, 1:2]
-            + ((np.log(detected[:, 3]) - np.log(predicted[:, 3:])) / self.size_tolerance) ** 2
-        )
-        return np.asarray(1 / (1 + surprise / 8) ** 2)
+def _within_reach(predicted: Floats, spread: Floats, boxes: Boxes) -> tuple[Indices, Indices]:
+    """The few pairs that are worth measuring, which keeps a crowd cheap."""
+    reach = np.maximum(predicted[2:] / 2, _REACH * np.sqrt(spread))
+    corners = boxes.T.copy()[:, None]
+    near = (predicted[:2] - reach)[..., None] < corners[2:]
+    near &= (predicted[:2] + reach)[..., None] > corners[:2]
+    return np.divmod((near[0] & near[1]).ravel().nonzero()[0], max(len(boxes), 1))

@@ -17,16 +17,15 @@ class Brs:
 
     sigma: float = 0.2  # In box heights.
     sigma_growth_per_s: float = 0.5
-    follow_s: float = 0.12  # Sets beta0, so that the update does not depend on the frame rate.
+    follow_s: float = 0.18  # Sets beta0, so that the update does not depend on the frame rate.
 
     def size(
         self, previous_wh: Floats, predicted: Floats, detected: Floats, dt_s: Floats
     ) -> Floats:
         """The new (N, 2) sizes, from cxcywh boxes and the time since each track's last update."""
-        sigma = predicted[:, 2:].max(1) * (self.sigma + self.sigma_growth_per_s * dt_s)
-        distance_squared = ((detected[:, :2] - predicted[:, :2]) ** 2).sum(1)
-        g = np.exp(-distance_squared / (2 * sigma**2))[:, None]
-        beta = g * (1 - np.exp(-dt_s / self.follow_s))[:, None]
-        predicted_wh = predicted[:, 2:]
-        size = g * previous_wh + (1 - g) * predicted_wh + beta * (detected[:, 2:] - predicted_wh)
-        return np.asarray(np.maximum(size, 1))
+        miss, predicted_wh = (detected - predicted).T, predicted.T[2:]
+        sigma = np.maximum(*predicted_wh) * (self.sigma + self.sigma_growth_per_s * dt_s)
+        g = np.exp(-0.5 * (np.hypot(miss[0], miss[1]) / sigma) ** 2)
+        beta0 = -np.expm1(dt_s / -self.follow_s)
+        size = predicted_wh + g * (previous_wh.T - predicted_wh + beta0 * miss[2:])
+        return np.asarray(np.maximum(size, 1).T)

@@ -4,8 +4,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Floats, Indices
 from yardwatch.core.boxes import from_cxcywh, iou
-from yardwatch.core.messages import Detections, Tracks
-from yardwatch.tracking.association import Candidates, in_rounds
+from yardwatch.tracking.association import Candidates, Rounds
 from yardwatch.tracking.kalman import VALUE, carry
 from yardwatch.tracking.tracker import Memory, Tracker
 
@@ -23,31 +22,23 @@ class DeepOcSort(Tracker):
     are in seconds, and a gap is refilled in a fixed number of steps instead of one for each frame.
     """
 
-    def update(self, detections: Detections) -> Tracks:
-        tracks, state = super().update(detections), self._state
-        found, rows, columns = self._paired
-        embeddings: dict[int, Floats] = {}
-        if found.embeddings is not None:
-            embeddings = dict(zip(rows.tolist(), found.embeddings[columns] * 1.0, strict=True))
-        observed = dict(zip(rows.tolist(), found.cxcywh[columns], strict=True))
-        memories = {}
-        for index, row in enumerate(state.rows):
-            memory = state.memories.get(track_id := int(row["id"]))
-            if memory is None or index in observed:
-                box = observed.get(index, row["state"][VALUE])
-                memory = self._remembered(memory, row, box, embeddings.get(index))
-            memories[track_id] = memory
-        state.memories = memories
-        return tracks
+    def _remember(self, tracks: Indices, matched: Indices, found: Candidates) -> None:
+        rows, old = self._state.rows, self._state.memories
+        memories = {i: old[i] for i in rows["id"].tolist() if i in old}
+        for row, column in zip(rows[tracks], matched.tolist(), strict=True):
+            track_id, box = int(row["id"]), found.cxcywh[column]
+            embedding = None if found.embeddings is None else found.embeddings[column].astype(float)
+            memories[track_id] = self._remembered(old.get(track_id), row, box, embedding)
+        self._state.memories = memories
 
     def _remembered(
         self, old: Memory | None, row: np.void, box: Floats, embedding: Floats | None
     ) -> Memory:
         now_s, states = float(row["seen_s"]), np.stack([row["state"]] * 2)
         states[1, VALUE] = box
-        memory = Memory(states, box[:2].copy(), now_s)
+        memory = Memory(states, box[:2].copy(), now_s, seen_s=now_s)
         if old:
-            last_s = self._seen_before_s[int(row["id"])]
+            last_s = old.heading_from_s if old.seen_s is None else old.seen_s
             moves_on = now_s - old.heading_from_s > 2 * _HEADING_S
             memory.heading_from_xy = old.states[1, VALUE, :2] if moves_on else old.heading_from_xy
             memory.heading_from_s = last_s if moves_on else old.heading_from_s
@@ -64,8 +55,7 @@ class DeepOcSort(Tracker):
         return memory
 
     def _match(self, found: Candidates, before_s: float) -> tuple[Indices, Indices]:
-        rows, boxes = self._state.rows, from_cxcywh(found.cxcywh)
-        self._seen_before_s = dict(zip(rows["id"].tolist(), rows["seen_s"].tolist(), strict=True))
+        rows, boxes = self._state.rows, found.boxes
         for row in rows:  # Tracks that another tracker began.
             if row["id"] not in self._state.memories:
                 memory = self._remembered(None, row, row["state"][VALUE], None)
@@ -76,27 +66,26 @@ class DeepOcSort(Tracker):
         overlap = iou(from_cxcywh(rows["state"][:, VALUE]), boxes)
         gains = overlap + _HEADING_WEIGHT * found.scores * _on_course(memories, last, found.cxcywh)
         gains += _looks_gain(memories, found) * (overlap > 0)
-        tracks, matched = in_rounds(
-            [
-                np.maximum(gains, 1e-6) * ((overlap > _MIN_IOU) & found.strong),
-                (iou(from_cxcywh(last), boxes) - _MIN_IOU) * found.strong,  # Where last seen.
-            ]
-        )
+        strong = np.tile(found.strong, len(rows))
+        rounds = Rounds(*np.indices(gains.shape).reshape(2, -1), (len(rows), len(boxes)))
+        if rounds.play(np.maximum(gains, 1e-6).ravel(), (overlap > _MIN_IOU).ravel() & strong):
+            rounds.play(iou(from_cxcywh(last), boxes).ravel() - _MIN_IOU, strong)  # Last seen.
+        tracks, matched = rounds.pairs
         back = rows["seen_s"][tracks] < before_s
-        self._refill(tracks[back], states[tracks[back]], found.cxcywh[matched[back]])
-        self._paired = found, tracks, matched
+        for track, column in zip(tracks[back].tolist(), matched[back].tolist(), strict=True):
+            self._refill(track, states[track], found.cxcywh[column])
         return tracks, matched
 
-    def _refill(self, tracks: Indices, states: Floats, seen: Floats) -> None:
+    def _refill(self, track: int, states: Floats, seen: Floats) -> None:
         """Run the filter again along a straight line through the gap, to undo its drift."""
-        rows, kalman, state, last = self._state.rows, self._config.kalman, *states.swapaxes(0, 1)
-        step_s = ((self._state.time_s or 0) - rows["seen_s"][tracks, None]) / _VIRTUAL_STEPS
-        for step in range(1, _VIRTUAL_STEPS if len(tracks) else 0):
+        rows, kalman = self._state.rows, self._config.kalman
+        state, last = states[:1], states[1:, VALUE]
+        step_s = float((self._state.time_s or 0) - rows["seen_s"][track]) / _VIRTUAL_STEPS
+        for step in range(1, _VIRTUAL_STEPS):
             kalman.predict(state, step_s)
-            between = last[:, VALUE] + (seen - last[:, VALUE]) * step / _VIRTUAL_STEPS
-            state = kalman.updated(state, between, np.ones(len(tracks)))
+            state = kalman.updated(state, last + (seen - last) * step / _VIRTUAL_STEPS, np.ones(1))
         kalman.predict(state, step_s)
-        rows["state"][tracks] = state
+        rows["state"][track] = state[0]
 
     def _carry(self, turn: complex, shift: complex) -> None:
         super()._carry(turn, shift)

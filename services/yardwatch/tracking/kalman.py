@@ -4,6 +4,7 @@ Its four coordinates (centre x, centre y, width, height) never mix, so each has 
 covariance and no matrix is inverted. All noise is in proportion to the box's height.
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +21,8 @@ class Kalman:
     """Standard deviations in box heights, by coordinate."""
 
     measured: _Four = (0.02, 0.025, 0.035, 0.04)
-    wander: _Four = (0.08, 0.05, 0.08, 0.08)  # Of the value, over one second.
-    swerve: _Four = (0.25, 0.16, 0.03, 0.08)  # Of the rate, over one second.
+    wander: _Four = (0.05, 0.03, 0.08, 0.08)  # Of the value, over one second.
+    swerve: _Four = (0.19, 0.12, 0.03, 0.08)  # Of the rate, over one second.
     first_rate: _Four = (1.4, 0.4, 0.05, 0.1)
     size_rate_life_s: float = 0.7  # A hidden box stops growing or shrinking.
 
@@ -32,30 +33,36 @@ class Kalman:
         state[:, RATE_VARIANCE] = (_scale(cxcywh) * self.first_rate) ** 2
         return state
 
-    def predict(self, state: Floats, dt_s: float | Floats) -> None:
-        """In place, by one time or by an (N, 1) column of them."""
-        value, rate, variance, covariance, rate_variance = state.transpose(1, 0, 2)
-        scale = _scale(value)
-        swerve = (scale * self.swerve) ** 2 * dt_s
-        rate[:, 2:] *= np.exp(-dt_s / self.size_rate_life_s)
-        value += rate * dt_s
-        np.maximum(value[:, 2:], 1, out=value[:, 2:])
-        variance += dt_s * (
-            2 * covariance + dt_s * (rate_variance + swerve / 3) + (scale * self.wander) ** 2
-        )
-        covariance += dt_s * (rate_variance + swerve / 2)
-        rate_variance += swerve
+    def predict(self, state: Floats, dt_s: float) -> None:
+        """In place."""
+        step, noise = _motion(self, round(dt_s, 6))
+        flat = state.reshape(-1, len(step))
+        state[:] = (flat @ step + _scale(flat) ** 2 * noise).reshape(state.shape)
+        np.maximum(sizes := state[:, VALUE, 2:], 1, out=sizes)
 
     def updated(self, state: Floats, cxcywh: Floats, doubt: Floats) -> Floats:
         """The state after a measurement whose noise is `doubt` times the usual."""
-        value, _, variance, covariance, _ = state.transpose(1, 0, 2)
+        new = state.transpose(1, 0, 2).copy()
+        value, _, variance, covariance, rate_variance = new
         total = variance + (_scale(value) * doubt[:, None] * self.measured) ** 2
-        gains = state[:, VALUE_VARIANCE:RATE_VARIANCE] / total[:, None]  # Of value and of rate.
-        new = state.copy()
-        new[:, :VALUE_VARIANCE] += gains * (cxcywh - value)[:, None]
-        new[:, VALUE_VARIANCE:RATE_VARIANCE] -= gains * variance[:, None]
-        new[:, RATE_VARIANCE] -= gains[:, 1] * covariance
-        return new
+        gains = new[VALUE_VARIANCE:RATE_VARIANCE] / total  # Of value and of rate.
+        new[:VALUE_VARIANCE] += gains * (cxcywh - value)
+        rate_variance -= gains[1] * covariance
+        new[VALUE_VARIANCE:RATE_VARIANCE] -= gains * variance
+        return new.transpose(1, 0, 2)
+
+
+@functools.lru_cache(maxsize=256)
+def _motion(kalman: Kalman, dt_s: float) -> tuple[Floats, Floats]:
+    """The matrix that moves a flattened state on, and the noise added for a box of height 1."""
+    step = np.eye(5)
+    step[RATE, VALUE] = step[RATE_VARIANCE, COVARIANCE] = dt_s
+    step[COVARIANCE:, VALUE_VARIANCE] = 2 * dt_s, dt_s**2
+    matrix = np.einsum("ij,kl->ikjl", step, np.eye(4))
+    matrix[RATE, 2:] *= np.exp(-dt_s / kalman.size_rate_life_s)
+    noise = np.outer((0, 0, dt_s**3 / 3, dt_s**2 / 2, dt_s), np.square(kalman.swerve))
+    noise[VALUE_VARIANCE] += dt_s * np.square(kalman.wander)
+    return matrix.reshape(20, 20), noise.ravel()
 
 
 def _scale(cxcywh: Floats) -> Floats:

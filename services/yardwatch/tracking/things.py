@@ -7,6 +7,7 @@ import numpy as np
 from yardwatch.core.boxes import iou
 from yardwatch.core.colours import unknown_colours
 from yardwatch.core.messages import Detections, Tracks, in_order
+from yardwatch.tracking.association import Association
 from yardwatch.tracking.kalman import Kalman
 from yardwatch.tracking.tracker import Tracker, TrackerConfig, TrackerState
 
@@ -18,7 +19,12 @@ _CONFIG = TrackerConfig(
     birth_margin=0,
     min_score=0,
     max_birth_cover=np.inf,
-    kalman=Kalman(swerve=(0.3, 0.3, 0.15, 0.15), first_rate=(1.4, 1.4, 0.3, 0.3)),
+    kalman=Kalman(
+        wander=(0.08, 0.05, 0.08, 0.08),
+        swerve=(0.3, 0.3, 0.15, 0.15),
+        first_rate=(1.4, 1.4, 0.3, 0.3),
+    ),
+    association=Association(min_nearness=0.38, size_tolerance=0.12, level_power=0),
     jolt=None,
     brs=None,
 )

@@ -1,6 +1,6 @@
 """Follows people from frame to frame on one camera."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -43,7 +43,10 @@ class TrackerConfig:
     max_birth_cover: float = 0.92  # A box this far inside a tracked one is part of that person.
     hidden_s: float = 0.25
     hidden_cover: float = 0.7
-    doubt_gain: float = 4.0
+    doubt_gain: float = 2.5
+    # The filter is kept smooth for the sake of its predictions, and so lags. The box that is shown
+    # lies this much nearer to a sure detection, by coordinate.
+    candour: tuple[float, ...] = (0.6, 0.6, 0.25, 0.25)
     colour_memory_s: float = 1.0
     pace_memory_s: float = 0.5
     score_memory_s: float = 0.8
@@ -61,6 +64,7 @@ class Memory:
     heading_from_xy: Floats
     heading_from_s: float
     embedding: Floats | None = None
+    seen_s: float | None = None
 
 
 @dataclass
@@ -74,6 +78,22 @@ class TrackerState:
     def __post_init__(self) -> None:
         if self.rows.dtype.descr != _ROW.descr:
             raise ValueError("the tracks were saved with other columns")
+
+
+def _usable(found: Detections, min_score: float) -> Detections:
+    (kept,) = (usable(found.boxes) & (found.scores >= min_score)).nonzero()
+    if len(kept) == len(found.scores):
+        return found
+    crops = found.crops
+    return replace(
+        found,
+        boxes=found.boxes[kept],
+        scores=found.scores[kept],
+        colours=found.colours[kept],
+        helmets=found.helmets[kept],
+        crops=crops and {new: crops[old] for new, old in enumerate(kept.tolist()) if old in crops},
+        embeddings=None if found.embeddings is None else found.embeddings[kept],
+    )
 
 
 class Tracker:
@@ -94,52 +114,52 @@ class Tracker:
         config.kalman.predict(rows["state"], now_s - before_s)
         self._follow_camera(detections.stamp)
 
-        (kept,) = (usable(detections.boxes) & (detections.scores >= config.min_score)).nonzero()
-        boxes, scores, looks = (
-            detections.boxes[kept],
-            detections.scores[kept],
-            detections.colours[kept],
-        )
-        measured, strong = to_cxcywh(boxes), scores >= config.strong_score
+        found = _usable(detections, config.min_score)
+        scores, looks = found.scores, found.colours
+        measured, strong = to_cxcywh(found.boxes), scores >= config.strong_score
         if config.jolt:
-            recent = rows["state"][rows["seen_s"] == before_s, VALUE]
-            if shift := config.jolt.shift(recent, measured[strong]):
+            recent = rows["state"][:, VALUE].compress(rows["seen_s"] == before_s, 0)
+            if shift := config.jolt.shift(recent, measured.compress(strong, 0)):
                 self._carry(1, shift)
         differences = colours.difference(rows["colours"], looks) if looks.any() else None
-        embeddings = None if detections.embeddings is None else detections.embeddings[kept]
-        tracks, matched = self._match(
-            Candidates(measured, scores, strong, differences, embeddings), before_s
+        candidates = Candidates(
+            found.boxes, measured, scores, strong, differences, found.embeddings
         )
+        tracks, matched = self._match(candidates, before_s)
         if differences is not None:
             dt_s = now_s - rows["seen_s"][tracks]
             shares = np.minimum(dt_s / config.colour_memory_s, 0.3) * scores[matched]
             rows["colours"][tracks] = colours.blended(
                 rows["colours"][tracks], looks[matched], shares
             )
-        self._correct(tracks, measured[matched], scores[matched], now_s)
-
-        born = self._newcomers(boxes, scores, matched)
-        if len(born):
+        self._correct(tracks, measured.take(matched, 0), scores[matched], now_s)
+        if len(born := self._newcomers(found.boxes, scores, matched)):
             tracks = np.concatenate([tracks, len(rows) + np.arange(len(born))])
             matched = np.concatenate([matched, born])
             self._start(measured[born], scores[born], looks[born], now_s, confirmed=is_first)
-        seen, state = self._state.rows, self._state.rows["state"][tracks]
-        crops = detections.crops
+        self._remember(tracks, matched, candidates)
+        return self._shown(self._state.rows.take(tracks), matched, found, measured)
+
+    def _shown(
+        self, seen: NDArray[np.void], matched: Indices, found: Detections, measured: Floats
+    ) -> Tracks:
+        state, scores, crops = seen["state"], found.scores[matched], found.crops
         if crops is not None:
-            pairs = zip(seen["id"][tracks].tolist(), kept[matched].tolist(), strict=True)
+            pairs = zip(seen["id"].tolist(), matched.tolist(), strict=True)
             crops = {track_id: crops[row] for track_id, row in pairs if row in crops}
+        lag = measured.take(matched, 0) - state[:, VALUE]
         return Tracks(
-            detections.stamp,
-            seen["id"][tracks],
-            seen["confirmed"][tracks],
-            seen["recent_score"][tracks] >= config.strong_score,
-            from_cxcywh(state[:, VALUE]),
-            state[:, RATE, :2],
-            scores[matched],
-            seen["colours"][tracks],
-            detections.helmets[kept[matched]],
+            found.stamp,
+            seen["id"].copy(),
+            seen["confirmed"].copy(),
+            seen["recent_score"] >= self._config.strong_score,
+            from_cxcywh(state[:, VALUE] + lag * scores[:, None] * self._config.candour),
+            state[:, RATE, :2].copy(),
+            scores,
+            seen["colours"].copy(),
+            found.helmets[matched],
             crops,
-            detections.sightings,
+            found.sightings,
         )
 
     def hidden(self, shown: Boxes) -> tuple[Indices, Boxes]:
@@ -156,6 +176,9 @@ class Tracker:
     def _match(self, found: Candidates, before_s: float) -> tuple[Indices, Indices]:
         rows = self._state.rows
         return self._config.association.match(rows, before_s - rows["seen_s"], found)
+
+    def _remember(self, tracks: Indices, matched: Indices, found: Candidates) -> None:
+        """For a tracker that keeps more of these rows' detections than the filter does."""
 
     def _follow_camera(self, stamp: Stamp) -> None:
         if stamp.pose:
@@ -192,14 +215,15 @@ class Tracker:
                 rows["size_wh"][tracks], predicted[:, VALUE], measured, dt_s
             )
         # Boxes go astray as someone vanishes, so the hidden go on at their earlier pace.
-        pace, age_s = rows["pace_xy"], now_s - rows["born_s"][tracks]
+        age_s = now_s - rows["born_s"][tracks]
         share = np.maximum(1 - np.exp(-dt_s / config.pace_memory_s), dt_s / (age_s + 1e-6))
-        pace[tracks] += share[:, None] * (state[:, RATE, :2] - pace[tracks])
-        rows["state"][:, RATE, :2] = pace
+        pace, rate = rows["pace_xy"].view(complex)[:, 0], state[:, RATE, :2].view(complex)[:, 0]
+        pace[tracks] += share * (rate - pace[tracks])
+        rows["state"][:, RATE, :2] = rows["pace_xy"]
         rows["state"][tracks] = state
         rows["size_wh"][tracks] = state[:, VALUE, 2:]
         rows["seen_s"][tracks], rows["score"][tracks] = now_s, scores
-        rows["confirmed"][tracks] |= now_s - rows["born_s"][tracks] >= config.confirm_s
+        rows["confirmed"][tracks] |= age_s >= config.confirm_s
 
     def _newcomers(self, boxes: Floats, scores: Floats, matched: Indices) -> Indices:
         config = self._config
