@@ -23,7 +23,7 @@ from yardwatch.core.reid import MdrsWeights
 from yardwatch.core.site import Site
 from yardwatch.models.embedder import Embedder
 from yardwatch.reid.stage import ReidStage
-from yardwatch.tracking.tracker import Tracker, TrackerConfig
+from yardwatch.tracking.trackers import make_tracker
 from yardwatch.tracking.views import ViewChooser
 from yardwatch.training.reid.tracklets import read_views
 
@@ -139,7 +139,7 @@ def pets(folder: Path, cache: Path | None, model: str) -> None:
 
 def epfl_frames(camera: str, table: np.ndarray, given_tracks: bool) -> list[Views]:
     """Track the labelled boxes at 12.5 frames a second, and inspect every sixth of those."""
-    tracker, chooser, frames = Tracker(TrackerConfig()), ViewChooser(), []
+    tracker, chooser, frames = make_tracker("brs", None), ViewChooser(), []
     for number in range(0, int(table[:, 0].max()) + 1, 2):
         rows = table[table[:, 0] == number]
         stamp, ones = Stamp(camera, number, number / EPFL_FPS, None, EPFL_WH), np.ones(len(rows))

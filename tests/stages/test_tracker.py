@@ -7,7 +7,9 @@ import pytest
 from scenes import Walker, detections, frames
 from videos import read_video
 from yardwatch.core.boxes import sizes_wh
+from yardwatch.core.matching import best_pairs
 from yardwatch.ingest.motion import CameraMotion
+from yardwatch.tracking.association import Rounds
 from yardwatch.tracking.brs import Brs
 from yardwatch.tracking.kalman import Kalman
 from yardwatch.tracking.stage import TrackingStage
@@ -125,7 +127,9 @@ NAMES = ["brs", "botsort", "deepocsort"]
 
 
 def follow_with(name, messages):
-    return [t.only(t.confirmed) for t in map(make_tracker(name, None).update, messages)]
+    return [
+        t.only(t.confirmed) for t in map(make_tracker(name, None, pixels=True).update, messages)
+    ]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -192,3 +196,39 @@ def test_only_someone_who_has_just_gone_behind_another_is_predicted():
     for found in frames([front, behind, vanished], 2):
         predicted += tracker.hidden(tracker.update(found).boxes)[0].tolist()
     assert predicted == [2, 2]
+
+
+def from_boxes_alone(messages):
+    blind = (replace(found, colours=0 * found.colours) for found in messages)
+    return [t.only(t.confirmed) for t in map(make_tracker("brs", None).update, blind)]
+
+
+@pytest.mark.parametrize("follower", [follow, from_boxes_alone])
+@pytest.mark.parametrize("rates", [(2, 10), (10, 2), (2, 5), (5, 5)])
+def test_ids_hold_while_people_stop_and_start_and_the_rate_changes(follower, rates):
+    def path(x, y, step):
+        return [(0, x, y), (3, x + step, y), (6, x + step, y), (9, x + 2 * step, y)]
+
+    people = [Walker(path(200, 300, 240)), Walker(path(800, 340, -210), clothes=(200, 30, 30))]
+    times_s = [t for s in range(9) for t in np.arange(s, s + 0.99, 1 / rates[s // 2 % 2])]
+    history = follower(detections(people, time_s) for time_s in times_s)
+    assert ids(history) == {1, 2}
+    assert history[-1].ids[history[-1].boxes[:, 0].argsort()].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("follower", [follow, from_boxes_alone])
+def test_someone_who_drops_to_half_their_height_between_two_frames_keeps_their_id(follower):
+    def size(time_s):
+        return 40, 100 if time_s < 2.1 else 50
+
+    assert ids(follower(frames([Walker([(0, 300, 300), (4, 300, 300)], size=size)], 4, 5))) == {1}
+
+
+def test_the_shortcuts_of_a_round_find_the_best_pairing():
+    random = np.random.default_rng(0)
+    for share in np.linspace(0, 0.6, 200):
+        gains = random.integers(1, 5, (6, 5)) * (random.random((6, 5)) < share) * 1.0
+        rounds = Rounds(*gains.nonzero(), gains.shape)
+        rounds.play(gains[gains > 0], gains[gains > 0] > 0)
+        assert gains[rounds.pairs].sum() == gains[best_pairs(gains)].sum()
+        assert len(set(rounds.pairs[1].tolist())) == len(rounds.pairs[1])

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from yardwatch.core.arrays import Indices
 
 _BITS = 512
-_SHORTLIST = 400
-_FEW = 1000  # So many views are simply all scored, and FAISS, which is slow to load, is not needed.
+_SHORTLIST = 400  # Until there are more views, FAISS, which is slow to load, is not needed.
 
 
 class _Shortlist:
@@ -66,7 +65,7 @@ class ViewIndex:
         self._slots[name] = slots = [self._free.pop() for _ in embeddings]
         self._owners |= dict.fromkeys(slots, name)
         self._rows[slots] = embeddings
-        if not self._shortlist and len(self) > _FEW:
+        if not self._shortlist and len(self) > _SHORTLIST:
             self._shortlist, slots = _Shortlist(self.length), list(self._owners)
         if self._shortlist:
             self._shortlist.add(slots, self._rows[slots])

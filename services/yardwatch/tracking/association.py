@@ -10,7 +10,7 @@ from yardwatch.core.arrays import Boxes, Floats, Indices, Mask
 from yardwatch.core.matching import best_pairs
 from yardwatch.tracking.kalman import VALUE, VALUE_VARIANCE
 
-_REACH = 2.2  # Standard deviations, beyond which nearness pairs nothing.
+_REACH = 2.3  # Standard deviations, beyond which nearness pairs nothing.
 
 
 class Candidates(NamedTuple):
@@ -73,43 +73,43 @@ class Association:
 
     Overlap is helped by nearness, a distance in units of the filter's own uncertainty, and a
     last round matches by nearness alone, so that boxes which do not touch can be one person.
-    People who cross are told apart by their clothes or, without pixels, by the levels of their
-    heads and feet, which show who is farther away.
     """
 
     min_strong_fit: float = 0.26
-    min_weak_fit: float = 0.52
-    min_nearness: float = 0.45
+    min_weak_fit: float = 0.45
+    min_nearness: float = 0.38
     min_overlap: float = 0.35  # In the last round, for someone who has just crouched or fallen.
     nearness_share: float = 0.3
     nearness_floor: float = 0.12  # Added to the uncertainty, in box heights.
-    size_tolerance: float = 0.085
-    level_power: float = 1.7
+    lurch_per_s: float = 0.5  # Replaces that where someone can start or stop between two frames.
+    size_tolerance: float = 0.12
+    level_power: float = 0  # How much heads and feet must be level, which shows who is nearer.
     score_weight: float = 0.3  # A track's score changes slowly as it goes behind someone.
     colour_weight: float = 2.0
     colour_noise: float = 0.15  # The same person differs this much from frame to frame.
     unseen_cost_per_s: float = 0.04
-    weak_within_s: float = 0.45
+    weak_within_s: float = 0.6
     near_within_s: float = 1.5
     # After longer out of sight, where there are pixels, the clothes must be the same too.
     motion_within_s: float = 2.8
     same_clothes: float = 0.25
 
     def match(
-        self, tracks: NDArray[np.void], unseen_s: Floats, found: Candidates
+        self, tracks: NDArray[np.void], unseen_s: Floats, step_s: float, found: Candidates
     ) -> tuple[Indices, Indices]:
         """Pair a tracker's rows with detections. `unseen_s` leaves out this frame's step."""
         state = tracks["state"]
         predicted = state[:, VALUE].T.copy()
-        spread = state[:, VALUE_VARIANCE, :2].T + (self.nearness_floor * predicted[3]) ** 2
+        floor = max(self.nearness_floor, self.lurch_per_s * step_s)
+        spread = state[:, VALUE_VARIANCE, :2].T + (floor * predicted[3]) ** 2
         rows, columns = _within_reach(predicted, spread, found.boxes)
         overlap, level, nearness = self._agreement(
             predicted.take(rows, 1), spread.take(rows, 1), found.cxcywh.T.take(columns, 1)
         )
         unseen_s, sure = unseen_s[rows], tracks["confirmed"][rows]
         scores, strong = found.scores[columns], found.strong[columns]
-        fit = overlap * level**self.level_power if found.colour_difference is None else overlap
-        fit = fit + self.nearness_share * (nearness - fit)
+        fit = overlap * level**self.level_power
+        fit += self.nearness_share * (nearness - fit)
         if found.colour_difference is not None:
             difference = found.colour_difference[rows, columns]
             alike = 1 - self.colour_weight * np.maximum(difference - self.colour_noise, 0)

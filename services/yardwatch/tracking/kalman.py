@@ -21,8 +21,8 @@ class Kalman:
     """Standard deviations in box heights, by coordinate."""
 
     measured: _Four = (0.02, 0.025, 0.035, 0.04)
-    wander: _Four = (0.05, 0.03, 0.08, 0.08)  # Of the value, over one second.
-    swerve: _Four = (0.19, 0.12, 0.03, 0.08)  # Of the rate, over one second.
+    wander: _Four = (0.08, 0.05, 0.08, 0.08)  # Of the value, over one second.
+    swerve: _Four = (0.25, 0.16, 0.03, 0.08)  # Of the rate, over one second.
     first_rate: _Four = (1.4, 0.4, 0.05, 0.1)
     size_rate_life_s: float = 0.7  # A hidden box stops growing or shrinking.
 

@@ -76,7 +76,7 @@ class TrackingStage:
                 things=_rescaled(message.things, *sizes),
             )
         name = self._trackers.get(stamp.camera, "brs")
-        tracks = make_tracker(name, message.threshold, state.tracker).update(message)
+        tracks = make_tracker(name, message.threshold, state.tracker, pixels=True).update(message)
         if not (message.things or message.signature):
             return tracks
         things = self._things(message, state) if message.things else None

@@ -19,12 +19,8 @@ _CONFIG = TrackerConfig(
     birth_margin=0,
     min_score=0,
     max_birth_cover=np.inf,
-    kalman=Kalman(
-        wander=(0.08, 0.05, 0.08, 0.08),
-        swerve=(0.3, 0.3, 0.15, 0.15),
-        first_rate=(1.4, 1.4, 0.3, 0.3),
-    ),
-    association=Association(min_nearness=0.38, size_tolerance=0.12, level_power=0),
+    kalman=Kalman(swerve=(0.3, 0.3, 0.15, 0.15), first_rate=(1.4, 1.4, 0.3, 0.3)),
+    association=Association(lurch_per_s=0),
     jolt=None,
     brs=None,
 )

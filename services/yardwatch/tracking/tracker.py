@@ -174,8 +174,8 @@ class Tracker:
         return rows["id"][lately[behind]], boxes[behind]
 
     def _match(self, found: Candidates, before_s: float) -> tuple[Indices, Indices]:
-        rows = self._state.rows
-        return self._config.association.match(rows, before_s - rows["seen_s"], found)
+        rows, step_s = self._state.rows, (self._state.time_s or 0) - before_s
+        return self._config.association.match(rows, before_s - rows["seen_s"], step_s, found)
 
     def _remember(self, tracks: Indices, matched: Indices, found: Candidates) -> None:
         """For a tracker that keeps more of these rows' detections than the filter does."""
