@@ -1,12 +1,14 @@
 """Score identities across overlapping cameras.
 
 python benchmarks/reid_cameras.py pets FOLDER [--cache FILE]   # View_001 and View_006 of S2L1
+python benchmarks/reid_cameras.py pets FOLDER --run DIR        # the files of a run on them
 python benchmarks/reid_cameras.py epfl FOLDER                  # c0 to c3 of one EPFL sequence
 
 Each score is given for the identities at the end, and for those known at each box's own time.
 """
 
 import argparse
+import csv
 import json
 import pickle
 from collections import Counter, defaultdict
@@ -28,6 +30,7 @@ from yardwatch.tracking.views import ViewChooser
 from yardwatch.training.reid.tracklets import read_views
 
 PETS_LABELS = {"View_001": "gt/gt.txt", "View_006": "projected_from_view_001.txt"}
+PETS_SECOND_HALF = 399
 EPFL_WH, EPFL_FPS, PERSON_M = (360, 288), 25, 1.75
 
 
@@ -103,6 +106,16 @@ def idf1(people: list[dict], identities: list[list[str]], true_boxes: int) -> fl
     return 2 * counts[best_pairs(counts)].sum() / (true_boxes + sum(map(len, identities)))
 
 
+def with_corners(path: Path) -> np.ndarray:
+    table = np.loadtxt(path, delimiter=",")
+    table[:, 4:6] += table[:, 2:4]
+    return table
+
+
+def pets_labels(folder: Path) -> dict[str, np.ndarray]:
+    return {name: with_corners(folder / name / labels) for name, labels in PETS_LABELS.items()}
+
+
 def pets(folder: Path, cache: Path | None, model: str) -> None:
     frames = pickle.loads(cache.read_bytes()) if cache and cache.exists() else []
     for name in [] if frames else PETS_LABELS:
@@ -112,10 +125,8 @@ def pets(folder: Path, cache: Path | None, model: str) -> None:
     if cache:
         cache.write_bytes(pickle.dumps(frames))
     frames.sort(key=lambda views: views.stamp.time_s)
-    tables, floors = {}, {}
-    for name, labels in PETS_LABELS.items():
-        tables[name] = np.loadtxt(folder / name / labels, delimiter=",")
-        tables[name][:, 4:6] += tables[name][:, 2:4]
+    tables, floors = pets_labels(folder), {}
+    for name in PETS_LABELS:
         points = json.loads((folder / name / "ground_points.json").read_text())
         floors[name] = list(zip(points["image_points_px"], points["ground_points_m"], strict=True))
     people = [label(views, tables[views.stamp.camera], 0.3) for views in frames]
@@ -135,6 +146,23 @@ def pets(folder: Path, cache: Path | None, model: str) -> None:
     for title, site in trials.items():
         for when, identities in identify(site, frames, embedder).items():
             print(f"{title}, {when}: {agreement(frames, people, identities)}")
+
+
+def pets_run(folder: Path, out: Path) -> None:
+    """Score every frame of a finished run, whose cameras are named after the views."""
+    with (out / "identities.csv").open(encoding="utf-8") as file:
+        names = {(camera, track): identity for camera, track, identity in csv.reader(file)}
+    scored = []
+    for camera, truth in pets_labels(folder).items():
+        table = with_corners(out / "tracks" / f"{camera}.txt")
+        for number in np.unique(table[:, 0]).astype(int).tolist():
+            rows, stamp = table[table[:, 0] == number], Stamp(camera, number, 0, None, (0, 0))
+            views = Views(stamp, rows[:, 1].astype(int), rows[:, 2:6], 0 * rows[:, :2], {})
+            identities = [names[camera, str(track_id)] for track_id in views.ids]
+            scored.append((views, label(views, truth, 0.3), identities))
+    for title, first in (("all", 1), ("second half", PETS_SECOND_HALF)):
+        part = [frame for frame in scored if frame[0].stamp.number >= first]
+        print(f"{title}: {agreement(*zip(*part, strict=True))}")
 
 
 def epfl_frames(camera: str, table: np.ndarray, given_tracks: bool) -> list[Views]:
@@ -203,8 +231,11 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cache", type=Path, help="keep the tracks here between runs")
     parser.add_argument("--model", default="osnet", help="the embedder")
+    parser.add_argument("--run", type=Path, help="score the results of `yardwatch run` on PETS09")
     given = parser.parse_args()
-    if given.data == "pets":
+    if given.run:
+        pets_run(given.folder, given.run)
+    elif given.data == "pets":
         pets(given.folder, given.cache, given.model)
     else:
         epfl(given.folder)

@@ -67,7 +67,8 @@ class DeepOcSort(Tracker):
         gains = overlap + _HEADING_WEIGHT * found.scores * _on_course(memories, last, found.cxcywh)
         gains += _looks_gain(memories, found) * (overlap > 0)
         strong = np.tile(found.strong, len(rows))
-        rounds = Rounds(*np.indices(gains.shape).reshape(2, -1), (len(rows), len(boxes)))
+        every = np.indices(gains.shape).reshape(2, -1)
+        rounds = Rounds(every[0], every[1], (len(rows), len(boxes)))
         if rounds.play(np.maximum(gains, 1e-6).ravel(), (overlap > _MIN_IOU).ravel() & strong):
             rounds.play(iou(from_cxcywh(last), boxes).ravel() - _MIN_IOU, strong)  # Last seen.
         tracks, matched = rounds.pairs
