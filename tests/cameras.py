@@ -90,7 +90,7 @@ class _Relay(socketserver.BaseRequestHandler):
         frames = {}  # Their numbers, by timestamp.
         while first := answers.read(1):
             if first != b"$":
-                self.request.sendall(first + answers.readline())
+                self.request.sendall(first + self.server.reword(answers.readline()))
                 continue
             head = answers.read(3)
             packet = bytearray(answers.read(int.from_bytes(head[1:])))
@@ -104,16 +104,16 @@ class _Relay(socketserver.BaseRequestHandler):
 
 
 @contextlib.contextmanager
-def link(port, spoil, keyframes_from=0):
+def link(port, spoil=lambda number, ticks: ticks, keyframes_from=0, reword=bytes):
     """Relays RTSP from this port, and yields its own.
 
     `spoil` takes a frame's number on its connection and its timestamp, in 90,000ths of a second.
     It gives the timestamp to pass on, or None to lose the packet. H.264's keyframes are lost
-    before the frame `keyframes_from`.
+    before the frame `keyframes_from`. `reword` may change a line of an answer, but not its length.
     """
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay) as server:
         server.upstream, server.spoil, server.daemon_threads = port, spoil, True
-        server.keyframes_from = keyframes_from
+        server.keyframes_from, server.reword = keyframes_from, reword
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
             yield server.server_address[1]

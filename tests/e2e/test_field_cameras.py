@@ -65,7 +65,9 @@ BAD_CLOCKS = {
     "untimed-mjpeg": ("mjpeg", lambda n, ticks: 0),
 }
 SILENT = {"silent": ("h264", lambda n, ticks: None)}
-SHOWING = [*MAKES, *LOSSES, *BAD_CLOCKS]
+# As many cameras do, they give their codec's settings only with each keyframe.
+UNDESCRIBED = {f"{make}-undescribed": make for make in ("b-frames", "h265")}
+SHOWING = [*MAKES, *LOSSES, *BAD_CLOCKS, *UNDESCRIBED]
 ANALYSED = ["b-frames", "open-gop", "grey", "odd-size", "4k", "h265", "mjpeg", "variable-rate"]
 ANALYSED += ["resized", "b-frames-with-losses", "hours-ahead", "jumping", "restarting", "untimed"]
 
@@ -76,15 +78,25 @@ def server(servers, tmp_path_factory):
         yield rtsp
 
 
+def through(port, server, make):
+    return server.url(make).replace(server.address, f"127.0.0.1:{port}")
+
+
 @pytest.fixture(scope="module")
 def urls(server, sample):
     with contextlib.ExitStack() as stack:
         films = {name: make.film(server.folder / name) for name, make in MAKES.items()}
         sent = [stack.enter_context(publishing(films[name], server.url(name))) for name in MAKES]
         found = {name: server.url(name) for name in MAKES}
-        for name, (make, spoil) in (LOSSES | BAD_CLOCKS | SILENT).items():
-            port = stack.enter_context(link(server.port, spoil))
-            found[name] = server.url(make).replace(server.address, f"127.0.0.1:{port}")
+        spoilt = LOSSES | BAD_CLOCKS | SILENT
+        links = {name: (make, link(server.port, spoil)) for name, (make, spoil) in spoilt.items()}
+        for name, make in UNDESCRIBED.items():
+            links[name] = (
+                make,
+                link(server.port, reword=lambda line: line.replace(b"sprop", b"xxxxx")),
+            )
+        for name, (make, relay) in links.items():
+            found[name] = through(stack.enter_context(relay), server, make)
         wait_for(lambda: all(sent))
         yield found
 
@@ -158,16 +170,16 @@ def readers():
 
 
 def test_a_keyframe_is_waited_for_longer_than_silence_is_borne(server, urls):
-    with link(server.port, lambda n, ticks: ticks, keyframes_from=45) as port:
-        url = urls["h264"].replace(server.address, f"127.0.0.1:{port}")
+    with link(server.port, keyframes_from=45) as port:
+        url = through(port, server, "h264")
         with watching(url, Patience(silence_s=3, tick_s=0.05)) as seen:
             wait_for(lambda: seen.frames or seen.ends)
     assert seen.ends == []
 
 
 def test_a_read_that_never_times_out_nor_gives_a_picture_is_given_up_on(server, urls):
-    with link(server.port, lambda n, ticks: ticks, keyframes_from=math.inf) as port:
-        url = urls["h264"].replace(server.address, f"127.0.0.1:{port}")
+    with link(server.port, keyframes_from=math.inf) as port:
+        url = through(port, server, "h264")
         with watching(url, Patience(0.4, 0.01, 0.01, 0.05, keyframe_s=0)) as seen:
             wait_for(lambda: len(seen.ends) > 5)  # More than may be stuck at once.
         wait_for(lambda: not readers(), 10)
