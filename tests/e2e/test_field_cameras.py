@@ -21,6 +21,7 @@ from scenes import site
 from videos import played
 from yardwatch.core.messages import Frame, StreamEnd
 from yardwatch.core.site import Camera
+from yardwatch.ingest import decoder
 from yardwatch.ingest.clips import ClipMaker, still
 from yardwatch.ingest.live import LiveCamera, Patience
 from yardwatch.ingest.spool import Spool
@@ -78,6 +79,10 @@ def server(servers, tmp_path_factory):
         yield rtsp
 
 
+def undescribe(line):
+    return line.replace(b"sprop", b"xxxxx")
+
+
 def through(port, server, make):
     return server.url(make).replace(server.address, f"127.0.0.1:{port}")
 
@@ -93,7 +98,7 @@ def urls(server, sample):
         for name, make in UNDESCRIBED.items():
             links[name] = (
                 make,
-                link(server.port, reword=lambda line: line.replace(b"sprop", b"xxxxx")),
+                link(server.port, reword=undescribe),
             )
         for name, (make, relay) in links.items():
             found[name] = through(stack.enter_context(relay), server, make)
@@ -169,8 +174,9 @@ def readers():
     return [thread for thread in threading.enumerate() if thread.name == "read gate"]
 
 
-def test_a_keyframe_is_waited_for_longer_than_silence_is_borne(server, urls):
-    with link(server.port, keyframes_from=45) as port:
+def test_a_keyframe_is_waited_for_longer_than_silence_is_borne(server, urls, monkeypatch):
+    monkeypatch.setattr(decoder, "_MAX_ERRORS_IN_A_ROW", 5)
+    with link(server.port, keyframes_from=45, reword=undescribe) as port:
         url = through(port, server, "h264")
         with watching(url, Patience(silence_s=3, tick_s=0.05)) as seen:
             wait_for(lambda: seen.frames or seen.ends)

@@ -193,7 +193,9 @@ class Decoder:
                 except av.FFmpegError:
                     self.damaged_packets += index > seen_packet
                     errors_in_a_row += 1
-                    if errors_in_a_row > _MAX_ERRORS_IN_A_ROW:
+                    # A stream may give nothing but errors until its first keyframe.
+                    begun = number or isinstance(self._shown, Path)
+                    if errors_in_a_row > _MAX_ERRORS_IN_A_ROW and begun:
                         raise
                     continue
                 for frame in frames:
