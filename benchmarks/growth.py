@@ -1,7 +1,11 @@
 """What a run holds as time passes, and whether that grows."""
 
+import argparse
 import statistics
+import sys
+import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -60,3 +64,18 @@ def judge(samples: list[Sample], site: Site) -> bool:
 
 def verdict(fits: bool) -> str:
     return "ok" if fits else "FAILED"
+
+
+def main(
+    measure: Callable[[Path, float, float], bool], about: str, unit: str, length: int, warm_up: int
+) -> None:
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument(f"--{unit}", dest="length", type=float, default=length)
+    parser.add_argument("--warm-up", type=float, default=warm_up, help=f"in {unit}")
+    parser.add_argument("--keep", type=Path, help="a new folder for the run and the samples")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.keep:
+            arguments.keep.mkdir(parents=True)
+        folder = (arguments.keep or Path(scratch)).absolute()
+        sys.exit(not measure(folder, arguments.length, arguments.warm_up))

@@ -7,12 +7,9 @@ snapshots, clips and results are a run's own. It exits with 1 if anything grows 
 quota, or if a frame comes to cost a quarter more.
 """
 
-import argparse
 import contextlib
 import itertools
 import json
-import sys
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -184,17 +181,5 @@ def replay(folder: Path, hours: float, warm_up: float) -> bool:
     return flat and steady and made["incidents"] > 0
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=float, default=24)
-    parser.add_argument("--warm-up", type=float, default=4, help="in hours")
-    parser.add_argument("--keep", type=Path, help="a new folder for the run and the samples")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.keep:
-            arguments.keep.mkdir(parents=True)
-        sys.exit(not replay(arguments.keep or Path(scratch), arguments.hours, arguments.warm_up))
-
-
 if __name__ == "__main__":
-    main()
+    growth.main(replay, __doc__, "hours", 24, 4)

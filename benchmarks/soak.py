@@ -6,12 +6,10 @@ The cameras show parts of the demo's video. Quotas and re-ID's memory are set lo
 reached in the warm-up. It exits with 1 if anything grows by 5% or passes its quota.
 """
 
-import argparse
 import contextlib
 import json
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -103,18 +101,5 @@ def tally(out: Path) -> Counter[str]:
     return made
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=36)
-    parser.add_argument("--warm-up", type=float, default=6, help="in minutes")
-    parser.add_argument("--keep", type=Path, help="a new folder for the run and the samples")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.keep:
-            arguments.keep.mkdir(parents=True)
-        folder = (arguments.keep or Path(scratch)).absolute()
-        sys.exit(not soak(folder, arguments.minutes, arguments.warm_up))
-
-
 if __name__ == "__main__":
-    main()
+    growth.main(soak, __doc__, "minutes", 36, 6)
