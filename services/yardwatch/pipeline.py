@@ -137,7 +137,12 @@ class Pipeline:
 
     def run(self, stop: threading.Event) -> None:
         """Work until every recording has ended and there is no live camera, or `stop` is set."""
-        feed = Feed(self._sources, lambda frame: self._detection.process(frame), usable_cores())
+        feed = Feed(
+            self._sources,
+            lambda frame: self._detection.process(frame),
+            usable_cores(),
+            self._file.first.reid_cameras,
+        )
         with contextlib.ExitStack() as parts:
             for part in (self._monitor, self.results, self._alerting, self._collector):
                 parts.callback(part.close)

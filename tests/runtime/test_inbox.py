@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import pytest
@@ -62,3 +63,29 @@ def test_a_failure_in_a_cameras_thread_reaches_the_caller():
     with pytest.raises(RuntimeError, match="a bug"):
         next(feed.items(threading.Event()))
     feed.close()
+
+
+class Paced:
+    live, duration_s = False, 100
+
+    def __init__(self, name, step_s, opened):
+        self.name, self.step_s, self.opened = name, step_s, opened
+
+    def read(self, emit, stop):
+        for offset_s in range(0, 100, self.step_s):
+            stamp = Stamp(self.name, offset_s, offset_s, offset_s, (32, 32))
+            emit(Frame(stamp, None, None))
+            if not offset_s:
+                self.opened.wait()
+
+
+def test_a_still_recording_waits_for_a_busy_one_of_the_same_time():
+    opened = threading.Barrier(2)
+    sources = {"busy": Paced("busy", 1, opened), "still": Paced("still", 5, opened)}
+    feed, lead_s, busy_s = Feed(sources, None, 1, abreast=sources), 0, 0
+    for message, _ in itertools.islice(feed.items(threading.Event()), 120):
+        if message.stamp.camera == "busy":
+            busy_s = message.stamp.offset_s
+        lead_s = max(lead_s, message.stamp.offset_s - busy_s)
+    feed.close()
+    assert lead_s <= 10

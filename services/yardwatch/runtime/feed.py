@@ -2,11 +2,12 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Protocol
 
 from yardwatch.core.messages import Detections, Frame, Signal
+from yardwatch.runtime.abreast import Abreast
 from yardwatch.runtime.inbox import Inbox
 
 _POLL_S = 0.1
@@ -24,8 +25,14 @@ class Feed:
     """Gives each camera's messages in order, the analysed frames with their detections."""
 
     def __init__(
-        self, sources: Mapping[str, Source], detect: Callable[[Frame], Detections], workers: int
+        self,
+        sources: Mapping[str, Source],
+        detect: Callable[[Frame], Detections],
+        workers: int,
+        abreast: Collection[str] = (),
     ) -> None:
+        """Recordings among `abreast` are read in step with each other."""
+        self._abreast, self._in_step = Abreast(), abreast
         self.inbox = Inbox()
         self._detect, self._turn = detect, threading.Lock()
         self._results = queue.SimpleQueue[Future[Item]]()
@@ -53,7 +60,15 @@ class Feed:
             thread.join(timeout=5)
 
     def _read(self, name: str, source: Source) -> None:
-        source.read(lambda message: self.inbox.put(name, message, source.live), self._closing)
+        def put(message: Frame | Signal) -> None:
+            if name in self._in_step and isinstance(message, Frame) and source.duration_s:
+                self._abreast.wait(message.stamp, source.duration_s)
+            self.inbox.put(name, message, source.live)
+
+        try:
+            source.read(put, self._closing)
+        finally:
+            self._abreast.leave(name)
 
     def _work(self) -> None:
         while True:
