@@ -49,7 +49,7 @@ def test_a_track_gives_a_view_at_once_and_then_ever_fewer_also_across_restarts()
     for time_s in np.arange(0, 30, 0.5).tolist():
         taken_s += [time_s] * len(choose(chooser, time_s, CLEAR).crops)
         chooser = stored.validate_json(stored.dump_json(chooser))
-    assert taken_s == [0, 1, 3, 7, 14.5, 29]
+    assert taken_s == [0, 1, 4, 12.5]
     assert choose(chooser, 30, (100, 100, 170, 270)).crops
 
 

@@ -44,6 +44,15 @@ class Gallery:
             newest_first = (self._entries[name] for name in reversed(names))
             yield list(itertools.takewhile(lambda entry: entry.last_s >= time_s, newest_first))
 
+    def last_s(self, camera: str) -> float:
+        names = self._cameras.get(camera)
+        return self._entries[next(reversed(names))].last_s if names else 0.0
+
+    def latest(self, count: int) -> Iterator[tuple[str, list[Entry]]]:
+        """Each camera, with the tracks that it saw last."""
+        for camera, names in sorted(self._cameras.items()):
+            yield camera, [self._entries[name] for name in itertools.islice(reversed(names), count)]
+
     def nearest(self, embedding: NDArray[np.float32], views: int) -> list[Entry]:
         """The tracks that have the nearest views."""
         if self._index is None or self._index.length != len(embedding):

@@ -11,6 +11,7 @@ from yardwatch.reid.entry import Entry
 from yardwatch.reid.gallery import Gallery
 from yardwatch.reid.grouping import FIRM, bonds, identities, namesake, regrouped
 from yardwatch.reid.judge import Judge
+from yardwatch.reid.overlap import by_overlap
 from yardwatch.reid.ruler import TOGETHER, closeness
 from yardwatch.reid.trails import TICK_S
 
@@ -52,6 +53,14 @@ class Linker:
         for name in shown:
             if match := matching.by_looks(gallery[name], gallery, judge):
                 self._settle(self._regrouped(gallery[name], match))
+
+    def compare_cameras(self, camera: str) -> None:
+        gallery, judge = self._gallery, self._judge
+        for pair in list(by_overlap(camera, gallery, judge.settings)):
+            a, b = (gallery[entry.name] for entry in pair)
+            sides = gallery.members(a.identity), gallery.members(b.identity)
+            if a.identity != b.identity and judge.may_join_by_looks(*sides):
+                self._settle(self._regrouped(a, b))
 
     def _review(self, entry: Entry) -> None:
         members = self._gallery.members(entry.identity)

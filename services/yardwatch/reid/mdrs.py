@@ -104,6 +104,20 @@ def look_parts(these: list[Looks], those: list[Looks]) -> dict[str, NDArray[np.f
     }
 
 
+def centred_cosines(a: NDArray[np.float32], b: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Between two sets of rows, once the mean of its own set is taken from each row."""
+    a, b = (rows - rows.mean(0) for rows in (a, b))
+    lengths = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1))
+    return np.asarray(a @ b.T / (lengths + 1e-3))
+
+
+def centred_parts(these: list[Looks], those: list[Looks]) -> dict[str, NDArray[np.float32]]:
+    """Colour and texture, by how each stands out from the others on its side."""
+    a, b = (np.array([x.histograms for x in side], np.float32) for side in (these, those))
+    spans = {"colour": slice(_STARTS[3]), "texture": slice(_STARTS[3], None)}
+    return {name: centred_cosines(a[:, span], b[:, span]) for name, span in spans.items()}
+
+
 def gait_parts(a: Gait | None, b: Gait | None) -> dict[str, float]:
     """Size and motion, if they were measured in the same units. Standing has no direction."""
     if not a or not b or a.frame != b.frame:

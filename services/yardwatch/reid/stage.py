@@ -20,6 +20,7 @@ from yardwatch.reid.survey import Survey
 
 __all__ = ["Entry", "Match", "ReidStage", "Sighting"]
 
+_COMPARED_EVERY_S = 4.0
 _EXPLAINING_TRACKS = 8
 
 
@@ -74,7 +75,7 @@ class ReidStage:
         fresh = dict(zip(shown, self._appearances(crops, aspects), strict=True))
 
         gallery.expire(camera, now_s, settings.keep_s, settings.max_tracks)
-        linker = Linker(gallery, self._judge)
+        linker, before_s = Linker(gallery, self._judge), gallery.last_s(camera)
         for row in rows:
             linker.admit(views, int(views.ids[row]))
         entries = self._survey.moved([gallery[names[row]] for row in rows], views, rows)
@@ -85,6 +86,8 @@ class ReidStage:
             gallery.put(entry)
         if rows:
             linker.match([names[r] for r in rows], [names[r] for r in rows if fresh.get(r)])
+            if now_s // _COMPARED_EVERY_S != before_s // _COMPARED_EVERY_S:
+                linker.compare_cameras(camera)
         renamed = [gallery[n] for n, was in linker.before.items() if gallery[n].identity != was]
         for entry in renamed:
             if entry.until_s is not None:

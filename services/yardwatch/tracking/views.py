@@ -43,7 +43,7 @@ def _clear(tracks: Tracks, shapes: tuple[float, float]) -> Mask:
 
 @dataclass
 class ViewChooser:
-    """One camera's state. A track's first clear view is taken, then others at doubling waits."""
+    """One camera's state. A track's first clear view is taken, then others at tripling waits."""
 
     taken: dict[int, Taken] = field(default_factory=dict)
 
@@ -79,5 +79,5 @@ class ViewChooser:
             if due and good[row] and track_id in crops:
                 chosen[track_id] = crops[track_id]
                 taken.due_s, taken.tallest_px = now_s + taken.wait_s, max(height, taken.tallest_px)
-                taken.wait_s = min(2 * taken.wait_s, _LONGEST_WAIT_S)
+                taken.wait_s = min(3 * taken.wait_s, _LONGEST_WAIT_S)
         return chosen
