@@ -61,7 +61,7 @@ def _with(crossings: tuple[Crossing, ...], new: Crossing) -> tuple[Crossing, ...
 
 def _crowding(boxes: Boxes) -> Floats:
     """From 0 to 1: how nearly each box lies on another."""
-    feet, heights = feet_xy(boxes).view(complex), sizes_wh(boxes)[:, 1:]
+    feet, heights = feet_xy(boxes) @ [[1], [1j]], sizes_wh(boxes)[:, 1:]
     distances = np.abs(feet - feet.T) / (_NEAR * np.maximum(heights, 1))
     np.fill_diagonal(distances, np.inf)
     return np.asarray(np.exp(-0.5 * np.fmin.reduce(distances, 1, initial=np.inf) ** 2))
