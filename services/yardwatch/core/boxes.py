@@ -8,6 +8,8 @@ STANDING = 2.0  # Height to width. Nobody who sits or lies has so slim a box.
 UPRIGHT = 0.6  # Width to height. Anyone with a wider box may have fallen.
 _EDGE_SHARE = 0.02
 _LEAVING_SIZES_PER_S = 0.12
+_TO_CXCYWH = np.kron([[0.5, -1], [0.5, 1]], np.eye(2))
+_FROM_CXCYWH = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2))
 
 
 def sizes_wh(boxes: Boxes) -> Floats:
@@ -27,12 +29,11 @@ def to_ltwh(boxes: Boxes) -> Floats:
 
 
 def to_cxcywh(boxes: Boxes) -> Floats:
-    return np.concatenate([centres_xy(boxes), sizes_wh(boxes)], -1)
+    return np.asarray(boxes @ _TO_CXCYWH)
 
 
 def from_cxcywh(values: Floats) -> Boxes:
-    half = values[..., 2:] / 2
-    return np.concatenate([values[..., :2] - half, values[..., :2] + half], -1)
+    return np.asarray(values @ _FROM_CXCYWH)
 
 
 def rescaled(boxes: Boxes, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> Boxes:
