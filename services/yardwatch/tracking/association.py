@@ -40,8 +40,8 @@ class Rounds:
 
     def __init__(self, rows: Indices, columns: Indices, shape: tuple[int, int]) -> None:
         self._rows, self._columns, self._shape = rows, columns, shape
-        self._partners, self._taken = np.full(shape[0], -1), np.zeros(shape[1], bool)
-        self.free = np.ones(len(rows), bool)  # Of the possible pairs.
+        self._partners, self._taken = np.zeros(shape[0], int) - 1, np.zeros(shape[1], bool)
+        self.free = rows >= 0  # Of the possible pairs.
 
     def play(self, gains: Floats, allowed: Mask) -> bool:
         """Take the allowed pairs with the greatest total gain. Gives whether any stay free."""

@@ -27,20 +27,22 @@ class Jolt:
         predicted = predicted[:_MAX_PEOPLE]
         heights = predicted[:, 3:]
         offsets = detected[:, :2].view(complex).T - predicted[:, :2].view(complex)
-        distances = np.abs(offsets) / heights
-        distances[np.abs(detected[:, 3] - heights) > self.size_ratio * heights] = np.inf
-        unshifted = self._fit(distances.min(1)).sum()
+        unlike = np.abs(detected[:, 3] - heights) > self.size_ratio * heights
+        distances = np.where(unlike, np.inf, np.abs(offsets) / heights)
+        unshifted = sum(self._fit(np.minimum.reduce(distances, 1)).tolist())
         if unshifted >= self.calm_share * len(predicted):
             return None
-        rows, columns = np.nonzero(distances < self.reach)
+        rows, columns = (distances < self.reach).nonzero()
         if not len(rows):
             return None
         candidates = offsets[rows, columns]
         fits = self._fit(np.abs(candidates[:, None] - candidates) / heights[rows, 0])
-        totals = np.maximum.reduceat(fits, np.unique(rows, return_index=True)[1], 1).sum(1)
-        if totals.max() - unshifted < max(self.min_gain, self.min_gain_share * len(predicted)):
+        (firsts,) = (rows.searchsorted(rows) == np.arange(len(rows))).nonzero()
+        totals = np.maximum.reduceat(fits, firsts, 1).sum(1)
+        best = totals.argmax()
+        if totals[best] - unshifted < max(self.min_gain, self.min_gain_share * len(predicted)):
             return None
-        return complex(np.average(candidates, weights=fits[totals.argmax()]))
+        return complex(candidates @ fits[best] / fits[best].sum())
 
     def _fit(self, distances: Floats) -> Floats:
-        return np.exp(-0.5 * (distances / self.spread) ** 2)
+        return np.exp(distances * distances * (-0.5 / self.spread**2))

@@ -71,8 +71,9 @@ def _scale(cxcywh: Floats) -> Floats:
 
 def carry(state: Floats, turn: complex, shift: complex) -> None:
     """Move states along with the picture, in place: a point z goes to turn * z + shift."""
-    points = state[:, :VALUE_VARIANCE, 0] + 1j * state[:, :VALUE_VARIANCE, 1]
-    points = turn * points + (shift, 0)
-    state[:, :VALUE_VARIANCE, 0], state[:, :VALUE_VARIANCE, 1] = points.real, points.imag
-    state[:, :VALUE_VARIANCE, 2:] *= abs(turn)
-    state[:, VALUE_VARIANCE:] *= abs(turn) ** 2
+    points = state[:, :VALUE_VARIANCE, :2].view(complex)
+    if turn != 1:
+        points *= turn
+        state[:, :VALUE_VARIANCE, 2:] *= abs(turn)
+        state[:, VALUE_VARIANCE:] *= abs(turn) ** 2
+    points[:, VALUE] += shift

@@ -30,6 +30,7 @@ _ROW = np.dtype(
     ],
     align=True,
 )
+_BYTES = np.dtype((np.void, _ROW.itemsize))  # Rows are far quicker to copy as these.
 
 
 @dataclass(frozen=True)
@@ -187,8 +188,9 @@ class Tracker:
 
     def _carry(self, turn: complex, shift: complex) -> None:
         carry(self._state.rows["state"], turn, shift)
-        self._state.rows["size_wh"] *= abs(turn)
-        self._state.rows["pace_xy"] @= np.array([[turn.real, turn.imag], [-turn.imag, turn.real]])
+        if turn != 1:
+            self._state.rows["size_wh"] *= abs(turn)
+            self._state.rows["pace_xy"].view(complex)[:] *= turn
 
     def _forget(self, before_s: float, now_s: float, frame_wh: tuple[int, int]) -> None:
         config, rows = self._config, self._state.rows
@@ -198,32 +200,33 @@ class Tracker:
         if all(frame_wh) and (waiting := missed & (unseen_s > config.left_s)).any():
             state = rows["state"]
             gone |= waiting & leaving(from_cxcywh(state[:, VALUE]), state[:, RATE, :2], frame_wh)
-        if gone.any():
-            self._state.rows = rows[~gone]
+        if np.count_nonzero(gone):
+            self._state.rows = rows.compress(~gone)
 
     def _correct(self, tracks: Indices, measured: Floats, scores: Floats, now_s: float) -> None:
         config, rows = self._config, self._state.rows
-        predicted = rows["state"][tracks]
+        predicted = rows["state"].take(tracks, 0)
         sure = min(1.0, config.strong_score + 0.3)
         doubt = 1 + config.doubt_gain * np.maximum(1 - scores / sure, 0)
         state = config.kalman.updated(predicted, measured, doubt)
         dt_s = now_s - rows["seen_s"][tracks]
         share = np.minimum(dt_s / config.score_memory_s, 0.5)
-        rows["recent_score"][tracks] += share * (scores - rows["recent_score"][tracks])
+        recent = rows["recent_score"][tracks]
+        rows["recent_score"][tracks] = recent + share * (scores - recent)
         if config.brs:
             state[:, VALUE, 2:] = config.brs.size(
-                rows["size_wh"][tracks], predicted[:, VALUE], measured, dt_s
+                rows["size_wh"].take(tracks, 0), predicted[:, VALUE], measured, dt_s
             )
         # Boxes go astray as someone vanishes, so the hidden go on at their earlier pace.
         age_s = now_s - rows["born_s"][tracks]
         share = np.maximum(1 - np.exp(-dt_s / config.pace_memory_s), dt_s / (age_s + 1e-6))
         pace, rate = rows["pace_xy"].view(complex)[:, 0], state[:, RATE, :2].view(complex)[:, 0]
-        pace[tracks] += share * (rate - pace[tracks])
+        pace[tracks] = rate + (1 - share) * (pace[tracks] - rate)
         rows["state"][:, RATE, :2] = rows["pace_xy"]
         rows["state"][tracks] = state
         rows["size_wh"][tracks] = state[:, VALUE, 2:]
         rows["seen_s"][tracks], rows["score"][tracks] = now_s, scores
-        rows["confirmed"][tracks] |= age_s >= config.confirm_s
+        rows["confirmed"][tracks[age_s >= config.confirm_s]] = True
 
     def _newcomers(self, boxes: Floats, scores: Floats, matched: Indices) -> Indices:
         config = self._config
@@ -250,4 +253,6 @@ class Tracker:
         new["id"] = self._state.next_id + np.arange(len(new))
         new["born_s"] = new["seen_s"] = now_s
         self._state.next_id += len(new)
-        self._state.rows = np.concatenate([self._state.rows, new])
+        self._state.rows = np.concatenate([self._state.rows.view(_BYTES), new.view(_BYTES)]).view(
+            _ROW
+        )
