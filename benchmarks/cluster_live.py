@@ -84,7 +84,8 @@ def site(urls, analyse_fps):
     """A forbidden zone and the helmet rule on each camera; fire and re-ID are on."""
     zones = {camera: {"camera": camera, "polygon": ZONE} for camera in urls}
     rules = [{"type": "no_helmet"}, *({"type": "intrusion", "zone": zone} for zone in zones)]
-    cameras = {name: {"source": url, "analyse_fps": analyse_fps} for name, url in urls.items()}
+    rate = {"analyse_fps": analyse_fps} if analyse_fps else {}
+    cameras = {name: {"source": url, **rate} for name, url in urls.items()}
     return {"cameras": cameras, "zones": zones, "rules": rules}
 
 
@@ -166,6 +167,6 @@ if __name__ == "__main__":
     parser.add_argument("--video", type=Path)
     parser.add_argument("--cameras", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=120)
-    parser.add_argument("--analyse-fps", type=float, default=10)
+    parser.add_argument("--analyse-fps", type=float)
     options = parser.parse_args()
     main(options.video or sample_video(), options.cameras, options.seconds, options.analyse_fps)

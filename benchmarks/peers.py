@@ -38,14 +38,17 @@ def interpolate(path, longest_gap):
     np.savetxt(path, rows, "%g", ",")
 
 
-def ours(video, folder, cache):
-    """Whole CPU seconds, those without start-up, the track file, and the analysed rate."""
-    out = Path(tempfile.mkdtemp(dir=folder), "out")
-    whole = measure(COMMAND, "run", video, "--out", out, XDG_CACHE_HOME=cache)
+def ours(video, folder):
+    """Two runs, the first with an empty cache. Of each: its CPU seconds, those without start-up,
+    the track file, and the analysed rate."""
+    cache, outs = tempfile.mkdtemp(dir=folder), [tempfile.mkdtemp(dir=folder) for _ in range(2)]
+    runs = [measure(COMMAND, "run", video, "--out", out, XDG_CACHE_HOME=cache) for out in outs]
     bench = measure(COMMAND, "bench", video, "--seconds", 9999, XDG_CACHE_HOME=cache)
-    start_up_s = float(re.search(r"Start-up: ([\d.]+)", bench.printed)[1])
-    rate = float(re.search(r"analysed at ([\d.]+)", bench.printed)[1])
-    return whole.cpu_s, bench.cpu_s - start_up_s, out / "tracks/video.txt", rate
+    rate, start_up_s = map(
+        float, re.search(r"at (\S+) fps. Start-up: (\S+)", bench.printed).groups()
+    )
+    tracks = Path(outs[1], "tracks/video.txt")
+    return [(run.cpu_s, bench.cpu_s - start_up_s, tracks, rate) for run in runs]
 
 
 def theirs(video, folder, command, stride, fps):
@@ -59,10 +62,10 @@ def compare(sequence, model, rounds, runner, folder):
         fps = float(container.streams.video[0].average_rate)
     peer, runs = [*runner, PEER, model], defaultdict(list)
     for _ in range(rounds):
-        cache = tempfile.mkdtemp(dir=folder)
-        runs["Yardwatch, first run on a machine"].append(ours(video, folder, cache))
-        runs["Yardwatch"].append(ours(video, folder, cache))
-        stride = math.ceil(fps / runs["Yardwatch"][0][3] - 0.05)  # Our rate, or else a lower one.
+        first, later = ours(video, folder)
+        runs["Yardwatch"].append(later)
+        runs["Yardwatch, with an empty cache"].append(first)
+        stride = math.ceil(fps / later[3] - 0.05)  # Our rate, or else a lower one.
         runs["Peer"].append(theirs(video, folder, peer, 1, fps))
         runs[f"Peer, `vid_stride={stride}`"].append(theirs(video, folder, peer, stride, fps))
     cpu_s = {
