@@ -98,7 +98,8 @@ def test_a_4k_frame_is_made_to_fit_a_broker_with_the_default_limit(kafka, new_cl
 
 
 def test_a_recording_waits_for_detection_but_not_for_frames_that_expired(kafka, new_cluster, lanes):
-    with new_cluster({"cameras": {"gate": {"source": lanes}}}, partitions=1) as cluster:
+    site = {"cameras": {"gate": {"source": lanes, "analyse_fps": 10}}}
+    with new_cluster(site, partitions=1) as cluster:
         ingest, frames = cluster.start("ingest")["ingest"], f"{cluster.prefix}.frames"
 
         def sent():
