@@ -170,6 +170,8 @@ class Pipeline:
                 for name in sorted(self.unfinished):
                     self._pass_on(StreamEnd(name, self._latest_s.get(name, 0), Ending.STOPPED))
                     self.results.coverage[name].shed = feed.inbox.shed[name]
+                for name, cuts in self.results.cuts.items():
+                    self._alerting.renumber(name, cuts.parts())
                 feed.close()
 
     def _follow_site_file(self) -> None:

@@ -1,17 +1,23 @@
 """Tracks that change person, from re-ID's finding to the files of a run."""
 
+import contextlib
 import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from ledgers import event, latest, tell
 from visits import QUAY, START_S, STORED, Visit, embed, frames, play, site, stored, told
+from yardwatch.alerting.database import Database
 from yardwatch.alerting.identities import Identities
+from yardwatch.alerting.records import renumber
 from yardwatch.core.colours import unknown_colours
-from yardwatch.core.messages import Headwear, Identity, Tracks
+from yardwatch.core.messages import Ending, Headwear, Identity, Stamp, Stretch, Tracks
 from yardwatch.reid.stage import ReidStage
 from yardwatch.results.folder import ResultsFolder
+from yardwatch.results.stretches import Stretches
+from yardwatch.serving.settings import Settings
 
 EAST, WEST = [(0, 2, 5), (8, 10, 5), (16, 18, 5)], [(0, 18, 5.3), (8, 10, 5.3), (16, 2, 5.3)]
 
@@ -107,3 +113,19 @@ def test_an_offset_between_two_floors_is_learnt_and_kept_until_the_points_change
     for shift_m, partner in ((0.9, "a/2"), (0.91, "a/3")):
         again = ReidStage(site(QUAY, shift_m=shift_m), embed, saved)
         assert told(play(again, frames(*pair))) == [("b/2", partner)]
+
+
+def test_an_incident_from_before_a_swap_names_the_renumbered_track(tmp_path):
+    cuts, ones = Stretches(tmp_path / "gate.txt"), np.ones(1)
+    for second in range(20):
+        rest = ones > 0, ones > 0, np.ones((1, 4)), np.ones((1, 2)), ones, unknown_colours(1), ones
+        stamp = Stamp("gate", second + 1, START_S + second, second, (640, 480))
+        truck = Tracks(stamp, np.array([2]), *rest)
+        cuts.see(Tracks(stamp, np.array([1]), *rest, things=truck))
+    cuts.add(Stretch("gate", 1, START_S + 8, "deck/1"))
+    with contextlib.closing(Database(Settings(data=tmp_path))) as database:
+        for start_s, end_s in (1, 5), (6, 12), (13, 15):
+            began = replace(event(f"{start_s}", end_s), started_s=START_S + start_s)
+            tell(database.write, began, replace(began, ending=Ending.CLEARED))
+        database.write(lambda connection: renumber(connection, "gate", cuts.parts()))
+        assert [incident.track_ids for incident in latest(database.write)] == [[3], [3, 1], [1]]

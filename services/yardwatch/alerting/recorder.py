@@ -11,14 +11,14 @@ from typing import TypeVar
 import sqlalchemy as sa
 import structlog
 
-from yardwatch.alerting import mutes, retention
+from yardwatch.alerting import mutes, records, retention
 from yardwatch.alerting.courier import Courier
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.journal import append_alerts, unpublished
 from yardwatch.alerting.ledger import Ledger, end_mutes
 from yardwatch.alerting.senders import Sender
 from yardwatch.core.alerts import Alert
-from yardwatch.core.messages import Event, Recognition
+from yardwatch.core.messages import Event, Part, Recognition
 from yardwatch.core.site import Site
 from yardwatch.runtime.failures import Outage
 from yardwatch.runtime.files import replacing
@@ -70,6 +70,10 @@ class Recorder:
                 ledger.recognise(found, self._areas[camera], None)
 
         self._lane.submit(self.write, work)
+
+    def renumber(self, camera: str, parts: Mapping[int, list[Part]]) -> None:
+        if parts:
+            self._lane.submit(self.write, lambda c: records.renumber(c, camera, parts))
 
     def tick(self) -> None:
         """Call it about once a second. It also raises what an earlier transaction failed with."""

@@ -1,5 +1,6 @@
 """Writing an incident's revisions."""
 
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 import sqlalchemy as sa
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 from yardwatch.alerting.stage import revise
 from yardwatch.alerting.tables import alerts, incidents, listings
 from yardwatch.core.alerts import Alert, Incident, milliseconds
+from yardwatch.core.messages import Part
 
 # Building a statement takes longer than running it.
 _OWN = sa.bindparam("own", type_=sa.Text)
@@ -50,6 +52,21 @@ def listings_of(incident: Incident) -> list[dict[str, object]]:
         "zone": (incident.zone or "").replace("\0", ""),
     }
     return [{"camera": camera, **facts} for camera in ("", *incident.cameras)]
+
+
+def renumber(connection: sa.Connection, camera: str, parts: Mapping[int, list[Part]]) -> None:
+    """Let a camera's closed incidents name those parts of their tracks that they lasted for."""
+    listed = sa.select(listings.c.incident_id).where(listings.c.camera == camera)
+    rows = connection.scalars(sa.select(incidents.c.data).where(incidents.c.id.in_(listed)))
+    for incident in map(Incident.model_validate_json, rows.all()):
+        if incident.cameras[0] != camera or not incident.ended_at:
+            continue
+        start_s, end_s, numbers = incident.started_at.timestamp(), incident.ended_at.timestamp(), []
+        for track_id in incident.track_ids:
+            own = (p for p in parts.get(track_id, ()) if p.first_s < end_s and start_s <= p.last_s)
+            numbers += [part.number for part in own] or [track_id]
+        if numbers != list(incident.track_ids):
+            amend(connection, incident, end_s, track_ids=numbers)
 
 
 def site_of(connection: sa.Connection, incident: Incident) -> str:

@@ -205,6 +205,14 @@ class Stretch:
     identity: str
 
 
+class Part(NamedTuple):
+    """A span of a track, under the number that it has in a recording's track file."""
+
+    number: int
+    first_s: float
+    last_s: float
+
+
 def track_name(camera: str, track_id: int) -> str:
     """A track's identity, until it is recognised as someone else's."""
     return f"{camera}/{track_id}"

@@ -40,9 +40,9 @@ class ResultsFolder:
         self._files = contextlib.ExitStack()
         self._files.callback(self._report)
         paths = {n: out / "tracks" / f"{n}.txt" for n, c in site.cameras.items() if not c.live}
-        self._cuts = {n: Stretches(path) for n, path in paths.items() if n in site.reid_cameras}
+        self.cuts = {n: Stretches(path) for n, path in paths.items() if n in site.reid_cameras}
         self._identities = IdentityTable(
-            out / "identities.csv", list(site.cameras), recognised, self._cuts
+            out / "identities.csv", list(site.cameras), recognised, self.cuts
         )
         self._files.callback(self._identities.close)
         self._renderers: dict[str, Renderer] = {}
@@ -67,10 +67,10 @@ class ResultsFolder:
                 self.coverage[stamp.camera].add(stamp)
                 if stamp.camera in self._tracks:
                     self._tracks[stamp.camera].add(message)
-                if stamp.camera in self._cuts:
-                    self._cuts[stamp.camera].see(message)
-            case Stretch(camera=camera) if camera in self._cuts:
-                self._cuts[camera].add(message)
+                if stamp.camera in self.cuts:
+                    self.cuts[stamp.camera].see(message)
+            case Stretch(camera=camera) if camera in self.cuts:
+                self.cuts[camera].add(message)
             case Identity():
                 self.coverage[message.camera].people[message.headwear] += 1
                 self._identities.add(message)
