@@ -28,8 +28,10 @@ def sample(process: psutil.Process, out: Path) -> Sample:
             )
         except FileNotFoundError:  # The run has just deleted it.
             continue
+    memory = process.memory_info()
     return {
-        "memory, MB": process.memory_info().rss / 1e6,
+        # Less the pages of files, which the system may take back at any time and so hide growth.
+        "memory, MB": (memory.rss - memory.shared) / 1e6,
         "threads": process.num_threads(),
         "descriptors": process.num_fds(),
         **{f"{part}, MB": disk[part] / 1e6 for part in ("evidence", "tapes", "records")},
