@@ -4,8 +4,8 @@ python benchmarks/onsets.py SEQUENCE|VIDEO ... [--zones 20] [--seed 0] [--contro
 
 Zones are drawn, and alerts given to labelled people, as in intrusion.py. Only true intrusions of
 2 s or more count. A video without labels takes the every-frame run's tracks for them.
-With --control the second run analyses every frame too, only 32 pixels wider. That shows how much
-two runs differ by chance.
+With --control the second run analyses every frame too, only at a slightly other size. That shows
+how much two runs differ by chance.
 """
 
 import argparse
@@ -34,7 +34,7 @@ def first_alerts(labels, stays, events):
 def compare(path, seeds, control=False):
     """For each intrusion: whether each run alerted, and the default's two delays."""
     video, rows = path / "video.mp4" if path.is_dir() else path, []
-    second = {"analyse_fps": 120, "detect_px": 672} if control else {}
+    second = {"analyse_fps": 120, "detect_px": 608} if control else {}
     sites = site_of(video, OTHERS_OFF, analyse_fps=120), site_of(video, OTHERS_OFF, **second)
     every, default = (track(site, detect(site)) for site in sites)
     labels = Labels(video, None if path.is_dir() else every[:-1])

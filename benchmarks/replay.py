@@ -29,8 +29,9 @@ from yardwatch import pipeline
 from yardwatch.core.alerts import Alert
 from yardwatch.core.colours import describe
 from yardwatch.core.messages import CROP_WH, Detections, Ending, Frame, Stamp, StreamEnd, Tick
-from yardwatch.ingest.decoder import Decoder, Picture
+from yardwatch.ingest.decoder import Decoder
 from yardwatch.ingest.live import LiveCamera
+from yardwatch.ingest.picture import Picture
 from yardwatch.results.run_site import RunSite
 from yardwatch.runtime.feed import Item
 from yardwatch.runtime.inbox import Inbox

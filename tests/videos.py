@@ -8,7 +8,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from yardwatch.core.site import Camera
+from yardwatch.core.camera import Camera
 from yardwatch.ingest.recording import Recording
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.floor import Floor, floor_of
-from yardwatch.core.site import Camera
 
 SIZE = 1000, 600
 METRES = np.array([(-3, 6), (3, 6), (4, 20), (-4, 20.0)])

@@ -19,8 +19,8 @@ from deploy.local.processes import Server, wait_for
 from deploy.local.servers import Rtsp
 from scenes import site
 from videos import played
+from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Frame, StreamEnd
-from yardwatch.core.site import Camera
 from yardwatch.ingest import decoder
 from yardwatch.ingest.clips import ClipMaker, still
 from yardwatch.ingest.live import LiveCamera, Patience

@@ -16,8 +16,8 @@ from commands import read_alerts, start
 from deploy.local.camera import publishing
 from deploy.local.processes import free_port, wait_for
 from videos import ramp, read_video, write_video
+from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Frame, StreamEnd
-from yardwatch.core.site import Camera
 from yardwatch.ingest.live import LiveCamera, Patience
 
 

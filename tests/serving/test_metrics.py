@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 
 from scenes import Walker, frames, site
 from yardwatch.behaviour.stage import BehaviourStage
-from yardwatch.core.site import Camera
+from yardwatch.core.camera import Camera
 from yardwatch.ingest.reader import Lease
 from yardwatch.serving import metrics
 from yardwatch.tracking.stage import TrackingStage

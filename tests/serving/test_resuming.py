@@ -12,8 +12,8 @@ from scenes import FLOOR, START_S, Walker, alerts_from, frames, incidents, site
 from videos import ramp
 from yardwatch.alerting.stage import AlertingStage
 from yardwatch.behaviour import stage as behaviour
+from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Ending, Event, Frame, Signature, StreamEnd
-from yardwatch.core.site import Camera
 from yardwatch.ingest.reader import Lease
 from yardwatch.ingest.recording import Recording
 from yardwatch.serving import codec, states

@@ -9,8 +9,8 @@ import pytest
 
 from scenes import site
 from videos import played, ramp, read_video, write_video
+from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Frame
-from yardwatch.core.site import Camera
 from yardwatch.ingest.clips import ClipMaker, still
 from yardwatch.ingest.recording import Recording
 from yardwatch.ingest.spool import Spool

@@ -12,7 +12,8 @@ import pytest
 
 from commands import read_alerts, yardwatch
 from videos import ramp, read, read_video, write_video
-from yardwatch.core.site import Camera, Site, Zone
+from yardwatch.core.camera import Camera
+from yardwatch.core.site import Site, Zone
 from yardwatch.ingest.clips import ClipMaker
 from yardwatch.ingest.decoder import Decoder
 from yardwatch.ingest.recording import Recording
@@ -41,7 +42,7 @@ def test_the_rate_rises_as_soon_as_a_distant_figure_moves(tmp_path, contrast, no
     path = write_video(tmp_path / "a.mp4", yard(80, range(41, 60), contrast, noise), fps=20)
     times_s = offsets(read(path)[0])
     assert times_s[times_s < 2.1] == pytest.approx([0, 0.5, 1, 1.5, 2])
-    assert times_s[times_s > 2.1] == pytest.approx([2.2, 2.4, 2.5, 2.6, 2.8, 3, 3.5, 3.95])
+    assert times_s[times_s > 2.1] == pytest.approx([2.3, 2.5, 2.8, 3, 3.5, 3.95])
 
 
 def test_a_busy_scene_gets_the_full_rate(tmp_path):

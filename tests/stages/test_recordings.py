@@ -27,6 +27,7 @@ def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
         ("a.mp4", "libx265", "yuv420p", (192, 128), (192, 128)),
         ("a.avi", "mjpeg", "yuvj422p", (322, 242), (320, 256)),
         ("night.mkv", "ffv1", "gray", (333, 221), (320, 224)),
+        ("pal.mp4", "libx264", "yuv420p", (768, 576), (544, 416)),
         ("4k.mp4", "libx264", "yuv420p", (3840, 2160), (640, 352)),
         ("kai süd: 100%.ts", "libx264", "yuv420p", (96, 64), (96, 64)),
     ],

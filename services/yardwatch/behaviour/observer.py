@@ -10,10 +10,10 @@ from yardwatch.behaviour.rules.watch import Scene
 from yardwatch.behaviour.seats import forget_seats, note_seats
 from yardwatch.behaviour.state import CameraState
 from yardwatch.behaviour.trajectory.classifier import HISTORY_S
+from yardwatch.core.camera import CameraSettings
 from yardwatch.core.floor import Floor
 from yardwatch.core.messages import Tracks
 from yardwatch.core.rules import Gait, Holding, Rule, Stillness
-from yardwatch.core.site import CameraSettings
 
 
 class Observer:

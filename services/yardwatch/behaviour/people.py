@@ -6,10 +6,10 @@ from yardwatch.behaviour.person import Person
 from yardwatch.core import colours
 from yardwatch.core.arrays import Floats
 from yardwatch.core.boxes import centres_xy, iou, leaving, sizes_wh
+from yardwatch.core.camera import CameraSettings
 from yardwatch.core.labels import CAP
 from yardwatch.core.matching import best_pairs
 from yardwatch.core.messages import LONGEST_STEP_S, Tracks, track_name
-from yardwatch.core.site import CameraSettings
 
 _NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
 _LEFT_AFTER_S = 1.0

@@ -15,11 +15,12 @@ from yardwatch.console.backend import Backend
 from yardwatch.console.calls import Call, route
 from yardwatch.console.editing import Draft, draft_of, edited
 from yardwatch.console.site_file import fingerprint
+from yardwatch.core.camera import FloorPoint
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.floor import Floor
 from yardwatch.core.review import Action
 from yardwatch.core.rule_types import RULE_TYPES
-from yardwatch.core.site import FloorPoint, Site
+from yardwatch.core.site import Site
 from yardwatch.core.strict import StrictModel
 from yardwatch.detection.stage import DetectionStage
 from yardwatch.models.detector import Detector

@@ -8,7 +8,7 @@ from yardwatch.core.arrays import Floats
 from yardwatch.core.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from yardwatch.core.site import Camera
+    from yardwatch.core.camera import Camera
 
 _SINGULAR = 1e-3
 _MAX_MISFIT = 0.2  # Of the points' spread. A lens's distortion stays well below it.

@@ -4,17 +4,14 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from yardwatch.core import urls
-from yardwatch.core.errors import InvalidInput
+from yardwatch.core.camera import Camera, CameraSettings
 from yardwatch.core.evidence import EvidenceSettings
-from yardwatch.core.floor import floor_of
 from yardwatch.core.geometry import cross, crosses_itself, polygon_area
 from yardwatch.core.limits import MAX_CORNERS
 from yardwatch.core.notify import NotifySettings
@@ -24,7 +21,6 @@ from yardwatch.core.rule_types import DEFAULT_RULES, AnyRule
 from yardwatch.core.rules import (
     Holding,
     LineCrossing,
-    Names,
     NoHelmet,
     Proximity,
     RiderNoHelmet,
@@ -32,8 +28,6 @@ from yardwatch.core.rules import (
     ZoneRule,
 )
 from yardwatch.core.strict import AnyCase, StrictModel, hint, mistake
-
-_BUSY_FPS, _IDLE_FPS = 10, 2
 
 
 def _fraction(value: float) -> float:
@@ -48,100 +42,9 @@ def _file_name(name: str) -> str:
     return name
 
 
-def _area_name(name: str) -> str:
-    if not re.fullmatch(r"[^\x00-\x1f]{1,200}", name):
-        raise mistake("an area's name is one short line of text")
-    return name
-
-
-def _one_line(source: str) -> str:
-    if re.search(r"[\x00-\x1f]", source):
-        raise mistake("it holds a control character; put a path with backslashes in single quotes")
-    return source
-
-
-def _date_and_time(value: Any) -> Any:
-    try:
-        return datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise mistake(f"write {value[:40]!r} in the form 2026-03-02 19:30") from None
-
-
 Point = tuple[
     Annotated[float, AfterValidator(_fraction)], Annotated[float, AfterValidator(_fraction)]
 ]
-
-
-class CameraSettings(StrictModel):
-    """What `camera_defaults` can set for all cameras, and each camera for itself."""
-
-    username: str | None = None
-    password_env: str | None = Field(None, description="The variable that holds the password.")
-    analyse_fps: float | None = Field(None, ge=1, le=120, description="Fewer costs less.")
-    idle_fps: float | None = Field(None, ge=1, le=120, description="While nothing moves.")
-    detect_px: int = Field(
-        640, ge=128, le=2048, description="The detector's long side: more finds smaller people."
-    )
-    model: str | None = Field(None, min_length=1, description="Its detector, if not the usual one.")
-    scene_model: str = Field("scene", min_length=1, description="Of fire and vehicles.")
-    handheld_model: str = Field("handheld", min_length=1, description="Of phones and cigarettes.")
-    tracker: Annotated[Literal["brs", "botsort", "deepocsort"], AnyCase] = "brs"
-    moving: bool = Field(False, description="It pans or sways, so its motion is measured.")
-    min_head_px: float = Field(14, ge=4, description="A smaller head is unknown, not judged.")
-    hidden_s: float = Field(10, ge=0, description="How long an incident waits for a hidden person.")
-    parked_s: float = Field(120, ge=0, description="The same, for one who vanished without moving.")
-    groups: Names = []
-    area: Annotated[str, AfterValidator(_area_name)] = Field(
-        "site", description="People are followed within one area."
-    )
-
-    @property
-    def most_fps(self) -> float:
-        return self.analyse_fps or max(_BUSY_FPS, self.idle_fps or 0)
-
-    @property
-    def least_fps(self) -> float:
-        """A rate that was asked for holds in a still scene too, unless `idle_fps` is given."""
-        return min(self.most_fps, self.idle_fps or self.analyse_fps or _IDLE_FPS)
-
-
-class FloorPoint(StrictModel):
-    pixel: tuple[float, float]
-    metres: tuple[float, float]
-
-
-class Camera(CameraSettings):
-    source: Annotated[str, AfterValidator(_one_line)] = Field(
-        min_length=1, repr=False, description="A URL, or a path relative to the site file."
-    )
-    recorded_at: Annotated[datetime, BeforeValidator(_date_and_time)] | None = Field(
-        None, description="When a recording began, for schedules; by default, when the run begins."
-    )
-    plane: str | None = None
-    floor_image: tuple[int, int] | None = None
-    floor: list[FloorPoint] | None = Field(None, min_length=4)
-
-    @model_validator(mode="after")
-    def _floor_is_flat(self) -> Self:
-        try:
-            floor_of(self)
-        except InvalidInput as error:
-            raise mistake(str(error), "floor") from None
-        return self
-
-    @property
-    def live(self) -> bool:
-        return urls.is_url(self.source)
-
-    @property
-    def pushed(self) -> bool:
-        """Whether a client sends its frames to the ingest service."""
-        return self.source.lower() == "push://"
-
-    @property
-    def shown_source(self) -> str:
-        """The source as logs and reports may show it."""
-        return urls.public(self.source) if self.live and not self.pushed else self.source
 
 
 class Zone(StrictModel):

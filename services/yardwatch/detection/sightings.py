@@ -6,11 +6,11 @@ import numpy as np
 
 from yardwatch.core.arrays import Boxes
 from yardwatch.core.boxes import STANDING, expected_head_px, rescaled, sizes_wh, usable
+from yardwatch.core.camera import CameraSettings
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import VEHICLES
 from yardwatch.core.messages import Frame, Sightings
 from yardwatch.core.rules import Fire, Gait, Holding, OnFoot, Rule, Stillness
-from yardwatch.core.site import CameraSettings
 from yardwatch.core.strict import hint
 from yardwatch.models.crops import Crop, in_crops
 from yardwatch.models.detector import Detector, Objects

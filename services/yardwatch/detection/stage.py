@@ -9,6 +9,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Boxes, Image, Mask
 from yardwatch.core.boxes import UPRIGHT, rescaled, sizes_wh, usable
+from yardwatch.core.camera import CameraSettings
 from yardwatch.core.colours import describe
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP, HEAD, PERSON
@@ -22,7 +23,7 @@ from yardwatch.core.messages import (
     in_order,
 )
 from yardwatch.core.rules import CameraFault, FakeHelmet, Rule, Stillness
-from yardwatch.core.site import CameraSettings, Site
+from yardwatch.core.site import Site
 from yardwatch.detection.helmets import HeadJudge
 from yardwatch.detection.sightings import Lookout
 from yardwatch.models.detector import Detector, Objects, resized

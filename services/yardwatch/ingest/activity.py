@@ -8,7 +8,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.site import Zone
-from yardwatch.ingest.decoder import Picture
+from yardwatch.ingest.picture import Picture
 from yardwatch.ingest.timing import Metronome
 from yardwatch.runtime.masks import covered
 
@@ -27,16 +27,17 @@ def glance_at(picture: Picture, detector_wh: tuple[int, int], masks: Sequence[Zo
 @dataclass
 class Pace:
     """Chooses among the frames that come at the full rate: all while much of the picture changes,
-    as in a crowd or close by, half of them while a little does, and else the idle rate."""
+    as in a crowd or close by, some of them while a little does, and else the idle rate."""
 
     idle: Metronome
-    half: Metronome
+    some: Metronome
     last: Image | None = None  # Changes count from the last analysed frame, so slow ones add up.
 
     def wants(self, glance: Image, time_s: float) -> bool:
-        idle_due, half_due, changed = self.idle.due(time_s), self.half.due(time_s), glance.size
+        some_due, changed = self.some.due(time_s), glance.size
+        idle_due = some_due and self.idle.due(time_s)
         if self.last is not None and self.last.shape == glance.shape:
             changed = int(np.count_nonzero(cv2.absdiff(self.last, glance) >= _LEVELS))
-        if wanted := idle_due or changed >= (_CELLS if half_due else _BUSY_SHARE * glance.size):
+        if wanted := idle_due or changed >= (_CELLS if some_due else _BUSY_SHARE * glance.size):
             self.last = glance
         return wanted

@@ -13,7 +13,7 @@ import numpy as np
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.site import Site, Zone
-from yardwatch.ingest.decoder import Picture
+from yardwatch.ingest.picture import Picture
 from yardwatch.ingest.reel import Coded, Reel, coded_of
 from yardwatch.ingest.spool import Cut
 from yardwatch.models.blur import blurred, find_heads

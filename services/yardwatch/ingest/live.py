@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd, Tick
-from yardwatch.core.site import Camera
 from yardwatch.ingest.decoder import Decoder, stream_url
 from yardwatch.ingest.stage import IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import structlog
 
+from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd
-from yardwatch.core.site import Camera, Site
+from yardwatch.core.site import Site
 from yardwatch.ingest.live import LiveCamera
 from yardwatch.ingest.outlet import Outlet
 from yardwatch.ingest.recording import Recording

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd
-from yardwatch.core.site import Camera
 from yardwatch.ingest.decoder import Decoder
 from yardwatch.ingest.stage import Bookmark, IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline

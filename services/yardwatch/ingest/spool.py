@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 
-from yardwatch.ingest.decoder import Picture
+from yardwatch.ingest.picture import Picture
 from yardwatch.ingest.reel import Coded, Reel
 
 _LATE_S = 0.5

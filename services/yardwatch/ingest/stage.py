@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from yardwatch.core.arrays import Image
+from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Frame, Stamp
-from yardwatch.core.site import Camera, Zone
+from yardwatch.core.site import Zone
 from yardwatch.ingest.activity import Pace, glance_at
-from yardwatch.ingest.decoder import Picture, Place
+from yardwatch.ingest.decoder import Place
 from yardwatch.ingest.motion import CameraMotion
+from yardwatch.ingest.picture import Picture
 from yardwatch.ingest.spool import Spool
 from yardwatch.ingest.timing import Metronome, Timeline
 from yardwatch.models.sizes import input_size
@@ -16,6 +18,7 @@ from yardwatch.runtime.masks import covered
 from yardwatch.runtime.stopwatch import Work, timed
 
 _INSPECTIONS_PER_S, _SURVEYS_PER_S = 2, 1
+_SOME_SHARE = 0.4  # Of the full rate. By default, every other such frame is an inspection.
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,9 @@ class IngestStage:
         self._analysis = Metronome(camera.most_fps)
         self._pace: Pace | None = None
         if (least := camera.least_fps) < camera.most_fps:
-            self._pace = Pace(Metronome(least), Metronome(max(least, camera.most_fps / 2)))
+            self._pace = Pace(
+                Metronome(least), Metronome(max(least, _SOME_SHARE * camera.most_fps))
+            )
         self._inspection = Metronome(_INSPECTIONS_PER_S)
         self._survey, self._live = Metronome(_SURVEYS_PER_S), camera.live
         self._motion = CameraMotion() if camera.moving else None
@@ -73,7 +78,7 @@ class IngestStage:
             return None
         due_s = self._analysis.due_s, self._inspection.due_s, self._survey.due_s
         place = Place(picture.packet, picture.number)
-        pace_s = (self._pace.idle.due_s, self._pace.half.due_s) if self._pace else (0, 0)
+        pace_s = (self._pace.idle.due_s, self._pace.some.due_s) if self._pace else (0, 0)
         return Bookmark(place, replace(self._timeline), *due_s, pace_s)
 
     def resume(self, mark: Bookmark) -> None:
@@ -81,7 +86,7 @@ class IngestStage:
         self._analysis.due_s, self._inspection.due_s = mark.analysis_due_s, mark.inspection_due_s
         self._survey.due_s = mark.survey_due_s
         if self._pace:
-            self._pace.idle.due_s, self._pace.half.due_s = mark.pace_due_s
+            self._pace.idle.due_s, self._pace.some.due_s = mark.pace_due_s
 
     def recall(self, marked: Picture) -> None:
         """Take in the bookmark's own picture again. A bookmark is stored, so it holds no pixels."""
@@ -108,7 +113,7 @@ class IngestStage:
 
         if not ((self._analysis.due(self.offset_s) and self._has_news(picture)) or last):
             return Frame(stamp, pixels, None)
-        small = pixels(input_size(picture.size_wh, self._camera.detect_px))
+        small = pixels(self._small_wh(picture))
         if self._motion:
             stamp = replace(stamp, pose=self._motion.pose(small, stamp))
         inspect = self._inspection.due(self.offset_s)
@@ -119,5 +124,7 @@ class IngestStage:
         return not self._pace or self._pace.wants(self._glance(picture), self.offset_s)
 
     def _glance(self, picture: Picture) -> Image:
-        small_wh = input_size(picture.size_wh, self._camera.detect_px)
-        return glance_at(picture, small_wh, self._keeping.masks)
+        return glance_at(picture, self._small_wh(picture), self._keeping.masks)
+
+    def _small_wh(self, picture: Picture) -> tuple[int, int]:
+        return input_size(picture.size_wh, self._camera.long_px(picture.size_wh))

@@ -16,7 +16,8 @@ import torch
 from yardwatch.core.boxes import areas, from_cxcywh, intersections, to_cxcywh
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP
-from yardwatch.ingest.decoder import Decoder, Picture
+from yardwatch.ingest.decoder import Decoder
+from yardwatch.ingest.picture import Picture
 from yardwatch.models.detector import Detector
 from yardwatch.models.manifest import TrainingData
 from yardwatch.models.sizes import input_size

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from yardwatch.core.arrays import Image
+from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Frame, Signal, Views
 from yardwatch.core.rule_types import DEFAULT_RULES
-from yardwatch.core.site import Camera, Site
+from yardwatch.core.site import Site
 from yardwatch.detection.stage import DetectionStage
 from yardwatch.ingest.recording import Recording
 from yardwatch.tracking.stage import TrackingStage
