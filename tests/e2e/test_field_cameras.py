@@ -150,6 +150,8 @@ def test_time_rises_at_the_true_pace_and_keeps_to_the_clock(ingested, name):
     assert np.abs(times_s - arrivals_s).max() < 10
     if name in MAKES:  # RTSP's first picture has no timestamp.
         assert errors_s(times_s, steps)[1:].max() < 0.03
+    elif name.startswith("untimed"):  # Arrival is all there is, however busy this machine.
+        assert np.ptp(times_s) == pytest.approx(np.ptp(arrivals_s), rel=0.3)
     elif name in BAD_CLOCKS:
         assert np.median(errors_s(times_s, steps)) < STEP_S
 
@@ -198,12 +200,12 @@ def test_inference_six_times_too_slow_sheds_fairly_and_leaves_no_backlog(urls):
     sources = {name: LiveCamera(name, camera) for name in names}
     feed = Feed(sources, lambda frame: time.sleep(1), workers=1)  # Six frames come meanwhile.
     for message, _ in feed.items(threading.Event()):
-        if isinstance(message, Frame):
+        if isinstance(message, Frame) and len(feed.inbox.shed) == 3:  # All have connected.
             stamps.append((message.stamp, time.time()))
-        if len(stamps) == 9:
+        if len(stamps) == 8:
             break
     feed.close()
-    assert sorted(stamp.camera for stamp, _ in stamps[3:]) == sorted(names * 2)
+    assert sorted(stamp.camera for stamp, _ in stamps[2:]) == sorted(names * 2)
     assert min(feed.inbox.shed[name] for name in names) >= 5
     stamp, taken_s = stamps[-1]
     assert taken_s - stamp.time_s < (taken_s - stamps[0][0].time_s) / 2
