@@ -69,6 +69,7 @@ $(BIN)/python:
 .venv/.runtime: requirements/runtime.txt pyproject.toml | $(BIN)/python
 	$(INSTALL) --requirement $< --editable .
 	$(BIN)/python -m compileall -q services
+	$(BIN)/python -m yardwatch.detection.warm_up
 	touch $@
 
 .venv/.services: requirements/services.txt .venv/.runtime
