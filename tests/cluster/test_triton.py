@@ -55,7 +55,9 @@ def test_triton_gives_just_what_the_local_engine_does(tritons, walkers):
     np.testing.assert_allclose(embedded, Embedder()(crops), atol=1e-5)
 
 
-def test_load_reaches_every_replica_and_is_batched(tritons):
+def test_load_reaches_every_replica_and_is_batched(tritons, monkeypatch):
+    monkeypatch.setattr(client, "_DEADLINE_S", 120)  # Each instance first compiles this shape.
+
     def flood(model):
         with ThreadPoolExecutor(32) as pool:
             return list(pool.map(model, [BLACK] * 400))

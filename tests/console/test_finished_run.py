@@ -129,7 +129,7 @@ def test_a_mistake_gets_its_cause(ann, path, body, status, cause):
 
 def test_a_saved_mask_is_versioned_and_covers_an_older_picture(out, ann):
     def left_half():
-        return from_bytes(base64.b64decode(ann("view?camera=gate")["jpeg"]), "view")[:, :300]
+        return from_bytes(base64.b64decode(ann("view?camera=gate")["jpeg"]), "view")[:, :255]
 
     setup, before = ann("setup"), (out.parent / "site.yaml").read_text()
     draft, base = setup["draft"], setup["base"]
