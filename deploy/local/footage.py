@@ -78,7 +78,9 @@ def lanes_video(path: Path, length_s: float, lanes: Iterable[Lane] = LANES) -> P
 
 def lanes_site(sources: dict[str, object], lanes: tuple[Lane, ...] = LANES) -> dict[str, Any]:
     """A site whose cameras show `lanes_video`, with a zone and a rule for each lane."""
-    site: dict[str, Any] = {"camera_defaults": {"hidden_s": 1}, "zones": {}, "rules": []}
+    # At the full rate, a recording lasts long enough for a fault to strike within it.
+    settings = {"hidden_s": 1, "analyse_fps": FPS}
+    site: dict[str, Any] = {"camera_defaults": settings, "zones": {}, "rules": []}
     site["cameras"] = {name: {"source": str(source)} for name, source in sources.items()}
     for camera, (index, lane) in itertools.product(sources, enumerate(lanes)):
         left, right, zone = index / len(lanes), (index + 1) / len(lanes), f"{camera}-{lane.rule}"
