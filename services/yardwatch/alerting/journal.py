@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from yardwatch.alerting.tables import alerts
+from yardwatch.core.evidence import JOURNAL
 
 _WAITING = sa.select(alerts.c.body).where(alerts.c.published == sa.false()).order_by(alerts.c.id)
 _PUBLISHED = alerts.update().where(alerts.c.published == sa.false()).values(published=True)
@@ -21,7 +22,7 @@ def append_alerts(connection: sa.Connection, out: Path) -> None:
     """
     if not (text := "".join(f"{body}\n" for body in unpublished(connection)).encode()):
         return
-    with (out / "alerts.jsonl").open("a+b") as file:
+    with (out / JOURNAL).open("a+b") as file:
         file.seek(max(0, file.seek(0, 2) - len(text)))
         tail = file.read()
         first = tail.find(text[: text.index(b"\n")])

@@ -11,8 +11,8 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import CROP_WH
 from yardwatch.core.strict import StrictModel, hint
 from yardwatch.models.engine import Engine, Infer, Shape
-from yardwatch.models.loading import BUNDLED, checked_engine
-from yardwatch.models.manifest import TrainingData
+from yardwatch.models.loading import checked_engine
+from yardwatch.models.manifest import BUNDLED, TrainingData
 from yardwatch.runtime.files import read_text
 from yardwatch.runtime.yaml_files import first_mistake
 

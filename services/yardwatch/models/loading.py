@@ -7,9 +7,8 @@ import platformdirs
 
 from yardwatch.core.errors import InvalidInput
 from yardwatch.models.engine import Engine, Shape
+from yardwatch.models.manifest import BUNDLED
 from yardwatch.runtime.stopwatch import Work, timed
-
-BUNDLED = Path(__file__).with_name("bundled")
 
 
 class _TimedEngine(Engine):

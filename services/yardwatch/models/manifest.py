@@ -12,6 +12,8 @@ from yardwatch.core.strict import StrictModel, hint
 from yardwatch.runtime.files import read_text, replacing
 from yardwatch.runtime.yaml_files import first_mistake
 
+BUNDLED = Path(__file__).with_name("bundled")
+
 
 class TrainingData(StrictModel):
     credit: str
@@ -50,7 +52,7 @@ class Manifest(StrictModel):
 
 
 def bundled_models() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).with_name("bundled").glob("*.onnx"))}
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.onnx"))}
 
 
 def save_model(onnx: bytes, manifest: BaseModel, path: Path) -> None:

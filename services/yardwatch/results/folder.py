@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
-from yardwatch.core.evidence import OLDER_JOURNAL
+from yardwatch.core.evidence import JOURNAL, OLDER_JOURNAL
 from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Stretch, Tracks
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
@@ -24,14 +24,14 @@ class ResultsFolder:
     def __init__(self, out: Path, site: Site, render: bool, recognised: Recognised) -> None:
         self._out, self._site, self._render = out, site, render
         self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
-        ours = ["alerts.jsonl", "identities.csv", "report.html", "tracks", "evidence"]
+        ours = [JOURNAL, "identities.csv", "report.html", "tracks", "evidence"]
         ours += ["incidents.db", "cameras.json", FOLDER, OLDER_JOURNAL, "identities.older.csv"]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
                 require_new(path)
             (out / "evidence").mkdir(parents=True)
             (out / "tracks").mkdir()
-            (out / "alerts.jsonl").touch()
+            (out / JOURNAL).touch()
         self.coverage = {
             name: Coverage(c.shown_source if c.live else Path(c.source).name, c.live)
             for name, c in site.cameras.items()

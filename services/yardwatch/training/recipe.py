@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yardwatch.core.strict import AnyCase, OneOrMore, StrictModel
+from yardwatch.core.rules import Names
+from yardwatch.core.strict import AnyCase, StrictModel
 
 Architecture = Literal["mobile", "baseline", "cspc", "br-yolo", "rfa-ema", "gaml", "mas-henet"]
-Names = Annotated[list[str], OneOrMore]
 
 
 class DataSet(StrictModel):
