@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from scenes import Walker, detections, frames
 from videos import read_video
@@ -224,11 +225,13 @@ def test_someone_who_drops_to_half_their_height_between_two_frames_keeps_their_i
     assert ids(follower(frames([Walker([(0, 300, 300), (4, 300, 300)], size=size)], 4, 5))) == {1}
 
 
-def test_the_shortcuts_of_a_round_find_the_best_pairing():
+def test_the_shortcut_and_the_solver_find_the_best_pairing():
     random = np.random.default_rng(0)
     for share in np.linspace(0, 0.6, 200):
         gains = random.integers(1, 5, (6, 5)) * (random.random((6, 5)) < share) * 1.0
         rounds = Rounds(*gains.nonzero(), gains.shape)
         rounds.play(gains[gains > 0], gains[gains > 0] > 0)
-        assert gains[rounds.pairs].sum() == gains[best_pairs(gains)].sum()
+        most = gains[linear_sum_assignment(gains, maximize=True)].sum()
+        assert gains[rounds.pairs].sum() == gains[best_pairs(gains)].sum() == most
+        assert gains.T[best_pairs(gains.T)].sum() == most
         assert len(set(rounds.pairs[1].tolist())) == len(rounds.pairs[1])

@@ -5,11 +5,11 @@ import numpy as np
 from yardwatch.behaviour.person import Person
 from yardwatch.core import colours
 from yardwatch.core.arrays import Floats
-from yardwatch.core.boxes import centres_xy, iou, leaving, sizes_wh
+from yardwatch.core.boxes import iou, leaving
 from yardwatch.core.camera import CameraSettings
 from yardwatch.core.labels import CAP
 from yardwatch.core.matching import best_pairs
-from yardwatch.core.messages import LONGEST_STEP_S, Tracks, track_name
+from yardwatch.core.messages import LONGEST_STEP_S, Stamp, Tracks, track_name
 
 _NEW_FOR_S = 1.0  # A doubled box can start a little before the old track ends.
 _LEFT_AFTER_S = 1.0
@@ -35,23 +35,21 @@ class People:
 
     def update(self, tracks: Tracks) -> list[Person]:
         """The person behind each of the tracks, which must all be confirmed."""
-        now_s, ids = tracks.stamp.time_s, tracks.ids.tolist()
+        stamp, ids, now_s = tracks.stamp, tracks.ids.tolist(), tracks.stamp.time_s
         seen: list[Person] = [self._person(tracks, row, ids) for row in range(len(ids))]
-        for person in seen:
-            person.seen_s = now_s
+        for row, person in enumerate(seen):
+            person.note_look(tracks, row)
         hidden = [person for person in self._present.values() if person.seen_s < now_s]
-        new = [i for i, p in enumerate(seen) if now_s - p.first_s <= _NEW_FOR_S and not p.hazards]
+        new = [p for p in seen if now_s - p.first_s <= _NEW_FOR_S and not p.hazards]
         if hidden and new:
-            for old, index in zip(
-                *best_pairs(_likelihoods(hidden, tracks, new, seen, self._hidden_s)), strict=True
-            ):
-                seen[new[index]] = self._merge(seen[new[index]], hidden[old])
-        exits = leaving(tracks.boxes, tracks.velocities_xy, tracks.stamp.size_wh).tolist()
-        caps, boxes = _capped(tracks), tracks.boxes.tolist()
+            pairs = best_pairs(_likelihoods(hidden, new, stamp, self._hidden_s))
+            for old, young in zip(*pairs, strict=True):
+                row = seen.index(new[young])
+                seen[row] = self._merge(new[young], hidden[old])
+                seen[row].note_look(tracks, row)
+        caps, boxes, rates = _capped(tracks), tracks.boxes.tolist(), tracks.velocities_xy.tolist()
         for row, (person, helmet) in enumerate(zip(seen, tracks.helmets.tolist(), strict=True)):
-            person.seen_s, person.box, person.leaving = now_s, tracks.boxes[row], exits[row]
-            person.velocity_xy, person.colours = tracks.velocities_xy[row], tracks.colours[row]
-            person.unwatched_s = 0
+            person.leaving = leaving(boxes[row], rates[row], stamp.size_wh)
             person.vote.add(now_s, helmet, row in caps)
             person.note_place(boxes[row], self._trail_s)
             if tracks.labels is not None:
@@ -107,35 +105,35 @@ def _capped(tracks: Tracks) -> list[int]:
     return list(best_pairs(iou(tracks.boxes, tracks.sightings[CAP][:, :4]) - 0.5)[0].tolist())
 
 
-def _likelihoods(
-    hidden: list[Person], tracks: Tracks, new: list[int], seen: list[Person], hidden_s: float
-) -> Floats:
+def _motions(people: list[Person]) -> tuple[Floats, Floats, Floats]:
+    """Each one's size, and as complex numbers their middle and velocity."""
+    table = np.array([[*person.box.tolist(), *person.velocity_xy.tolist()] for person in people])
+    first, last, velocity = table.view(complex).T
+    return np.maximum((last - first).real, (last - first).imag), (first + last) / 2, velocity
+
+
+def _likelihoods(hidden: list[Person], new: list[Person], stamp: Stamp, hidden_s: float) -> Floats:
     """(hidden, new): above 0 where the new track may be that hidden person."""
-    last, boxes = np.array([person.box for person in hidden]), tracks.boxes[new]
+    old_size, old_middle, old_velocity = (part[:, None] for part in _motions(hidden))
+    new_size, middle, velocity = _motions(new)
     last_s = np.array([[person.seen_s] for person in hidden])
-    gap_s = tracks.stamp.time_s - last_s
-    velocities = np.array([person.velocity_xy for person in hidden])
-    old_size, new_size = sizes_wh(last).max(1)[:, None], sizes_wh(boxes).max(1)
-    size = np.maximum(old_size, new_size)
-    # They have either stayed about where they were, or walked on at much the same pace.
-    moved = centres_xy(boxes) - centres_xy(last)[:, None]
-    path = (velocities * gap_s)[:, None]
-    along = ((moved * path).sum(2) / ((path**2).sum(2) + 1e-9)).clip(*_PACES)
-    walks_on = velocities @ tracks.velocities_xy[new].T > 0
-    off_path = np.where(walks_on, np.linalg.norm(moved - along[..., None] * path, axis=2), np.inf)
-    distance = np.minimum(np.linalg.norm(moved, axis=2), off_path) / size
-    clothes = colours.difference(np.array([p.colours for p in hidden]), tracks.colours[new])
-    # Two tracks that were seen side by side are one person only if they lay on top of each other.
-    overlapped = last_s >= np.array([seen[row].first_s for row in new])
-    reach = np.where(overlapped, _DOUBLE_REACH, _REACH + _REACH_GROWTH * np.sqrt(gap_s))
+    gap_s, moved = stamp.time_s - last_s, middle - old_middle
     # Whoever is waited for only because they were parked must turn up on the very spot.
-    overdue = gap_s - np.array([[person.unwatched_s] for person in hidden]) > hidden_s
-    overdue &= np.array([[person.parked] for person in hidden])
-    distance = np.where(overdue, np.linalg.norm(moved, axis=2) / size, distance)
-    # So must anyone who vanished at the side of the picture, and has most likely left.
-    at_side = (last[:, :1] < 1) | (last[:, 2:3] > tracks.stamp.size_wh[0] - 1)
-    reach = np.where(overdue | at_side, np.minimum(reach, _REACH), reach)
+    overdue = np.array(
+        [[p.parked and stamp.time_s - p.seen_s - p.unwatched_s > hidden_s] for p in hidden]
+    )
+    # The others have either stayed about where they were, or walked on at much the same pace.
+    path = old_velocity * gap_s
+    along = np.minimum(np.maximum((moved / (path + 1e-9)).real, _PACES[0]), _PACES[1])
+    walks_on = ((old_velocity * velocity.conj()).real > 0) & ~overdue
+    distance = np.minimum(abs(moved), abs(moved - walks_on * along * path))
+    # Two tracks that were seen side by side are one person only if they lay on top of each other.
+    overlapped = last_s >= np.array([person.first_s for person in new])
+    # Anyone who vanished at the side of the picture has most likely left.
+    at_side = np.array([[p.box[0] < 1 or p.box[2] > stamp.size_wh[0] - 1] for p in hidden])
+    reach = _REACH + _REACH_GROWTH * np.sqrt(gap_s) * ~(overdue | at_side)
+    reach = np.where(overlapped, _DOUBLE_REACH, reach) * (size := np.maximum(old_size, new_size))
     ratio = np.minimum(_SIZE_RATIO + _SIZE_RATIO_PER_S * gap_s, _MAX_SIZE_RATIO)
-    alike = np.abs(np.log(new_size / old_size)) < np.log(ratio)
-    alike &= clothes < _MAX_COLOUR_DIFFERENCE
+    clothes = colours.difference(*(np.array([p.colours for p in side]) for side in (hidden, new)))
+    alike = (size < ratio * np.minimum(old_size, new_size)) & (clothes < _MAX_COLOUR_DIFFERENCE)
     return np.asarray(alike * (1 - distance / reach) * (1 - clothes))

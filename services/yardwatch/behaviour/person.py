@@ -10,7 +10,7 @@ from yardwatch.behaviour.trail import Trail
 from yardwatch.core.arrays import Floats
 from yardwatch.core.colours import Colours
 from yardwatch.core.labels import PERSON
-from yardwatch.core.messages import Event
+from yardwatch.core.messages import Event, Tracks
 
 _STILL_REACH = 0.2  # In body sizes.
 _PARKED_AFTER_S, _THING_PARKED_AFTER_S = 10.0, 2.0
@@ -55,6 +55,10 @@ class Person:
         or someone on the ground."""
         after_s = _PARKED_AFTER_S if self.label == PERSON else _THING_PARKED_AFTER_S
         return self.posture.down or (bool(self.hazards) and self.still_s >= after_s)
+
+    def note_look(self, tracks: Tracks, row: int) -> None:
+        self.seen_s, self.box, self.unwatched_s = tracks.stamp.time_s, tracks.boxes[row], 0
+        self.velocity_xy, self.colours = tracks.velocities_xy[row], tracks.colours[row]
 
     def note_place(self, box: list[float], trail_s: float) -> None:
         left, top, right, bottom = box

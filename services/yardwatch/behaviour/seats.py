@@ -27,14 +27,15 @@ def note_seats(people: list[Person], tracks: Tracks, things: Tracks, labels: lis
     middle = centres_xy(own)[:, :1]
     over = (share > _ON_TOP) & (middle > theirs[:, 0]) & (middle < theirs[:, 2])
     over &= raised > _RAISED
-    speeds = np.linalg.norm(things.velocities_xy, axis=1)
-    slip = np.linalg.norm(tracks.velocities_xy[:, None] - things.velocities_xy, axis=2)
+    speeds = np.hypot(*things.velocities_xy.T)
+    slip = np.hypot(*(tracks.velocities_xy - things.velocities_xy[:, None]).T)
     moving = speeds > _MOVING * size
     carried = over & moving & (slip < _SAME_PACE * speeds)
     passed = moving & (slip > _OTHER_PACE * speeds)  # It only drives by them.
     inside = (share > _INSIDE) & (raised > _CAB_RAISED) & (height < STANDING * width)
     astride = over & (size < _RIDER_SIZES * sizes_wh(theirs).max(1))
-    seated = np.where(np.isin(labels, RIDDEN), astride, inside | (carried & (share > _CARRIED)))
+    ridable = [label in RIDDEN for label in labels]
+    seated = np.where(ridable, astride, inside | (carried & (share > _CARRIED)))
     ids, near = things.ids.tolist(), seated.any(1).tolist()
     for row, person in enumerate(people):
         if not (near[row] or person.seat):

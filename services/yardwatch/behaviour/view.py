@@ -6,7 +6,6 @@ from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-from numpy import fft
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Floats, Storable
@@ -29,11 +28,13 @@ class Fault(NamedTuple):
 
 def _match(usual: Floats, edges: Floats) -> tuple[float, float, float]:
     """The correlation in place, the best at any shift, and that shift in pixels."""
-    table = fft.irfft2(fft.rfft2(edges) * fft.rfft2(usual).conj(), edges.shape, (0, 1))
-    table /= np.linalg.norm(usual) * np.linalg.norm(edges) + 1e-9
-    best = np.array(np.unravel_index(table.argmax(), table.shape))
+    spectrum = cv2.mulSpectrums(cv2.dft(edges), cv2.dft(usual), 0, conjB=True)
+    table = cv2.idft(spectrum, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
+    _, best, _, (x, y) = cv2.minMaxLoc(table)
+    (height, width), scale = edges.shape, cv2.norm(usual) * cv2.norm(edges) + 1e-9
+    shift_px = math.hypot(min(x, width - x), min(y, height - y))
     # Under infrared light, what was dark may be bright.
-    return abs(table[0, 0]), table.max(), math.hypot(*np.minimum(best, table.shape - best))
+    return abs(table.item(0)) / scale, best / scale, shift_px
 
 
 @dataclass(slots=True)
@@ -51,7 +52,7 @@ class View:
     def look(self, signature: Signature, now_s: float, moving: bool) -> Fault | None:
         grey = signature.thumbnail.astype(float)
         detail = grey - cv2.blur(grey, (3, 3), borderType=cv2.BORDER_REFLECT)
-        contrast, dark = float(np.abs(detail).mean()), bool(grey.mean() < _DARK)
+        contrast, dark = cv2.mean(abs(detail))[0], cv2.mean(grey)[0] < _DARK
         edges = detail / (np.abs(detail) + contrast + 1e-9)
         repeats = self._repeats(signature)
         fault = self._change(edges, contrast, dark, moving)
@@ -72,7 +73,7 @@ class View:
     def _repeats(self, signature: Signature) -> bool:
         """A sensor's noise never repeats. A frozen picture does, even if it is encoded anew."""
         grey = signature.thumbnail
-        if self.resting is None or np.abs(grey.astype(int) - self.resting).max() > _STIRRED:
+        if self.resting is None or cv2.norm(grey, self.resting, cv2.NORM_INF) > _STIRRED:
             self.resting, self.checksums = grey, []
         if not (repeats := signature.checksum in self.checksums):
             self.checksums = [*self.checksums, signature.checksum][-_CHECKSUMS:]

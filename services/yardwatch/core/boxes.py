@@ -49,29 +49,41 @@ def usable(boxes: Boxes) -> Mask:
 
 
 def areas(boxes: Boxes) -> Floats:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def _shared(a: Boxes, b: Boxes) -> Floats:
+    across = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    down = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
 
 
 def intersections(a: Boxes, b: Boxes) -> Floats:
     """The (len(a), len(b)) areas that boxes have in common."""
-    across = np.minimum(a[:, 2:3], b[:, 2]) - np.maximum(a[:, 0:1], b[:, 0])
-    down = np.minimum(a[:, 3:4], b[:, 3]) - np.maximum(a[:, 1:2], b[:, 1])
-    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
+    return _shared(a[:, None], b)
+
+
+def paired_iou(a: Boxes, b: Boxes) -> Floats:
+    """Intersection over union, of each box with the one in the same row."""
+    common = _shared(a, b)
+    return common / (areas(a) + areas(b) - common + 1e-9)
 
 
 def iou(a: Boxes, b: Boxes) -> Floats:
-    """Intersection over union, (len(a), len(b))."""
-    common = intersections(a, b)
-    return common / (areas(a)[:, None] + areas(b) - common + 1e-9)
+    """The same of all with all, (len(a), len(b))."""
+    return paired_iou(a[:, None], b)
 
 
-def leaving(boxes: Boxes, velocities_xy: Floats, frame_wh: tuple[int, int]) -> Mask:
-    """Which boxes touch an edge of the frame and are moving out through it."""
-    frame = np.array(frame_wh)
-    outward = velocities_xy / (_LEAVING_SIZES_PER_S * sizes_wh(boxes).max(1, keepdims=True))
-    near_side = (boxes[:, :2] < _EDGE_SHARE * frame) & (outward < -1)
-    far_side = (boxes[:, 2:] > (1 - _EDGE_SHARE) * frame) & (outward > 1)
-    return np.asarray((near_side | far_side).any(1))
+def leaving(box: list[float], velocity_xy: list[float], frame_wh: tuple[int, int]) -> bool:
+    """Whether a box touches an edge of the frame and is moving out through it."""
+    (left, top, right, bottom), (across, down), (width, height) = box, velocity_xy, frame_wh
+    least = _LEAVING_SIZES_PER_S * max(right - left, bottom - top)
+    return (
+        (across < -least and left < _EDGE_SHARE * width)
+        or (down < -least and top < _EDGE_SHARE * height)
+        or (across > least and right > (1 - _EDGE_SHARE) * width)
+        or (down > least and bottom > (1 - _EDGE_SHARE) * height)
+    )
 
 
 def around(boxes: Boxes) -> Floats:

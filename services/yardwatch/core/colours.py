@@ -47,10 +47,10 @@ def to_counts(described: Colours) -> NDArray[np.uint8]:
 
 def difference(a: Colours, b: Colours) -> Floats:
     """(len(a), len(b)): 0 for the same or unknown clothes, 1 for no colour in common."""
-    return np.asarray(np.outer(a.any(1), b.any(1)) - a @ b.T, np.float64)
+    return np.asarray(np.vecdot(a, a)[:, None] * np.vecdot(b, b) - a @ b.T, np.float64)
 
 
 def blended(old: Colours, new: Colours, shares: Floats) -> Colours:
     """Move each row of `old` towards `new` by its share."""
     mixed = old + shares[:, None].astype(np.float32) * (new - old)
-    return np.asarray(mixed / (np.linalg.norm(mixed, axis=1, keepdims=True) + np.float32(1e-9)))
+    return np.asarray(mixed / (np.sqrt(np.vecdot(mixed, mixed))[:, None] + 1e-9))

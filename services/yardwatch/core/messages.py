@@ -22,8 +22,8 @@ Sightings = dict[str, Floats]
 def in_order(seen: Sightings) -> tuple[Floats, NDArray[np.str_]]:
     """All rows, and the label of each."""
     labels = sorted(seen)
-    rows = np.vstack([np.empty((0, 5)), *(seen[label] for label in labels)])
-    return rows, np.repeat(labels, [len(seen[label]) for label in labels])
+    rows = np.concatenate([np.empty((0, 5)), *(seen[label] for label in labels)])
+    return rows, np.array([label for label in labels for _ in seen[label]], str)
 
 
 class Ending(StrEnum):
@@ -162,8 +162,15 @@ class Tracks:
     things: "Tracks | None" = None  # If any were looked for on this frame.
     labels: NDArray[np.str_] | None = None  # In `things`: what each was taken for this time.
 
+    @classmethod
+    def empty(cls, of: Detections) -> "Tracks":
+        """For a frame without detections."""
+        ids, mask, rates = np.zeros(0, np.int64), np.zeros(0, bool), np.zeros((0, 2))
+        columns = ids, mask, mask, of.boxes, rates, of.scores, of.colours, of.helmets
+        return cls(of.stamp, *columns, None if of.crops is None else {}, of.sightings)
+
     def only(self, rows: Mask) -> "Tracks":
-        if rows.all():
+        if all(rows.tolist()):
             return self
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
         cut: dict[str, Any] = {n: p[rows] for n, p in parts.items() if isinstance(p, np.ndarray)}

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Boxes, Floats, Indices, Mask
-from yardwatch.core.matching import best_pairs
+from yardwatch.core.boxes import from_cxcywh, paired_iou
+from yardwatch.core.matching import best_among
 from yardwatch.tracking.kalman import VALUE, VALUE_VARIANCE
 
 _REACH = 2.3  # Standard deviations, beyond which nearness pairs nothing.
@@ -24,22 +25,11 @@ class Candidates(NamedTuple):
     embeddings: NDArray[np.float16] | None
 
 
-def _solved(
-    rows: Indices, columns: Indices, gains: Floats, shape: tuple[int, int]
-) -> tuple[Indices, Indices]:
-    """The solver's time grows with the cube, so it gets only the pairs that have a rival."""
-    rivalled = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
-    table = np.zeros(shape)
-    table[rows, columns] = gains * rivalled
-    won, alone = best_pairs(table), ~rivalled
-    return np.concatenate([won[0], rows[alone]]), np.concatenate([won[1], columns[alone]])
-
-
 class Rounds:
     """Chooses among possible pairs in rounds, each among the tracks and detections still free."""
 
     def __init__(self, rows: Indices, columns: Indices, shape: tuple[int, int]) -> None:
-        self._rows, self._columns, self._shape = rows, columns, shape
+        self._rows, self._columns = rows, columns
         self._partners, self._taken = np.zeros(shape[0], int) - 1, np.zeros(shape[1], bool)
         self.free = rows >= 0  # Of the possible pairs.
 
@@ -48,15 +38,8 @@ class Rounds:
         (pairs,) = (allowed & self.free & (gains > 0)).nonzero()
         if not len(pairs):
             return True
+        pairs = pairs[best_among(self._rows[pairs], self._columns[pairs], gains[pairs])]
         rows, columns = self._rows[pairs], self._columns[pairs]
-        # Most often each detection can simply have its best track.
-        best = np.zeros(len(self._taken))
-        np.maximum.at(best, columns, gains := gains[pairs])
-        (wished,) = (gains == best[columns]).nonzero()
-        if len({*rows[wished].tolist()}) == len(wished) == np.count_nonzero(best):
-            rows, columns = rows[wished], columns[wished]
-        else:
-            rows, columns = _solved(rows, columns, gains, self._shape)
         self._partners[rows], self._taken[columns] = columns, True
         self.free = (self._partners[self._rows] < 0) > self._taken[self._columns]
         return bool(np.count_nonzero(self.free))
@@ -103,13 +86,14 @@ class Association:
         floor = max(self.nearness_floor, self.lurch_per_s * step_s)
         spread = state[:, VALUE_VARIANCE, :2].T + (floor * predicted[3]) ** 2
         rows, columns = _within_reach(predicted, spread, found.boxes)
-        overlap, level, nearness = self._agreement(
-            predicted.take(rows, 1), spread.take(rows, 1), found.cxcywh.T.take(columns, 1)
-        )
+        expected, detected = state[:, VALUE].take(rows, 0), found.cxcywh.take(columns, 0)
+        boxes = from_cxcywh(expected), found.boxes.take(columns, 0)
+        overlap = paired_iou(*boxes)
+        nearness = self._nearness(expected.T, spread.take(rows, 1), detected.T)
         unseen_s, sure = unseen_s[rows], tracks["confirmed"][rows]
         scores, strong = found.scores[columns], found.strong[columns]
-        fit = overlap * level**self.level_power
-        fit += self.nearness_share * (nearness - fit)
+        fit = overlap * _level(*boxes) ** self.level_power if self.level_power else overlap
+        fit = fit + self.nearness_share * (nearness - fit)
         if found.colour_difference is not None:
             difference = found.colour_difference[rows, columns]
             alike = 1 - self.colour_weight * np.maximum(difference - self.colour_noise, 0)
@@ -132,18 +116,17 @@ class Association:
             rounds.play(gains, strong & (unseen_s <= self.near_within_s))
         return rounds.pairs
 
-    def _agreement(
-        self, predicted: Floats, spread: Floats, detected: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """Of (4, pairs) boxes: their overlap, that of their heights alone, and their nearness."""
-        offsets, sizes, others = np.abs(detected[:2] - predicted[:2]), predicted[2:], detected[2:]
-        sums = sizes + others
-        common = np.maximum(np.minimum(sums / 2 - offsets, np.minimum(sizes, others)), 0)
-        area = common[0] * common[1]
-        overlap = area / (sizes[0] * sizes[1] + others[0] * others[1] - area)
-        misses = offsets * offsets / spread
-        surprise = misses[0] + misses[1] + (np.log(others[1] / sizes[1]) / self.size_tolerance) ** 2
-        return overlap, common[1] / (sums[1] - common[1]), (8 / (8 + surprise)) ** 2
+    def _nearness(self, expected: Floats, spread: Floats, detected: Floats) -> Floats:
+        """Of (4, pairs) boxes."""
+        misses = (detected[:2] - expected[:2]) ** 2 / spread
+        growth = np.log(detected[3] / expected[3]) / self.size_tolerance
+        return np.asarray((8 / (8 + misses[0] + misses[1] + growth**2)) ** 2)
+
+
+def _level(a: Boxes, b: Boxes) -> Floats:
+    """The overlap of each pair's heights alone."""
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    return np.asarray(np.maximum(low[:, 3] - high[:, 1], 0) / (high[:, 3] - low[:, 1]))
 
 
 def _within_reach(predicted: Floats, spread: Floats, boxes: Boxes) -> tuple[Indices, Indices]:

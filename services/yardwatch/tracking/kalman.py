@@ -37,7 +37,7 @@ class Kalman:
         """In place."""
         step, noise = _motion(self, round(dt_s, 6))
         flat = state.reshape(-1, len(step))
-        state[:] = (flat @ step + _scale(flat) ** 2 * noise).reshape(state.shape)
+        state[:] = (flat.dot(step) + _scale(flat) ** 2 * noise).reshape(state.shape)
         np.maximum(sizes := state[:, VALUE, 2:], 1, out=sizes)
 
     def updated(self, state: Floats, cxcywh: Floats, doubt: Floats) -> Floats:

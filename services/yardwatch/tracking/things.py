@@ -28,9 +28,9 @@ _CONFIG = TrackerConfig(
 
 def track_things(found: Detections, state: TrackerState) -> Tracks:
     rows, labels = in_order(found.things)
-    order = np.argsort(-rows[:, 4], kind="stable")
-    doubled = np.triu(iou(rows[order, :4], rows[order, :4]) > _SAME_THING_IOU, 1).any(0)
-    kept = order[~doubled]
+    kept = (-rows[:, 4]).argsort(kind="stable")
+    if len(kept) > 1:
+        kept = kept[~np.triu(iou(rows[kept, :4], rows[kept, :4]) > _SAME_THING_IOU, 1).any(0)]
     boxes, scores, count = rows[kept, :4], rows[kept, 4], len(kept)
     given, sources = found.crops or {}, (len(found.boxes) + kept).tolist()
     crops = {row: given[source] for row, source in enumerate(sources) if source in given}

@@ -111,9 +111,11 @@ class Tracker:
         is_first, before_s = last_s is None, now_s if last_s is None else last_s
         self._state.time_s = now_s
         self._forget(before_s, now_s, detections.stamp.size_wh)
-        rows = self._state.rows
-        config.kalman.predict(rows["state"], now_s - before_s)
+        if len(rows := self._state.rows):
+            config.kalman.predict(rows["state"], now_s - before_s)
         self._follow_camera(detections.stamp)
+        if not (len(rows) or len(detections.scores)):  # As on most frames of most cameras.
+            return Tracks.empty(detections)
 
         found = _usable(detections, config.min_score)
         scores, looks = found.scores, found.colours
@@ -194,14 +196,17 @@ class Tracker:
 
     def _forget(self, before_s: float, now_s: float, frame_wh: tuple[int, int]) -> None:
         config, rows = self._config, self._state.rows
-        unseen_s = now_s - rows["seen_s"]
-        missed = rows["seen_s"] < before_s
-        gone = (unseen_s > config.lost_s) | (missed & ~rows["confirmed"])
-        if all(frame_wh) and (waiting := missed & (unseen_s > config.left_s)).any():
-            state = rows["state"]
-            gone |= waiting & leaving(from_cxcywh(state[:, VALUE]), state[:, RATE, :2], frame_wh)
-        if np.count_nonzero(gone):
-            self._state.rows = rows.compress(~gone)
+        gone, times = [], zip(rows["seen_s"].tolist(), rows["confirmed"].tolist(), strict=True)
+        for row, (seen_s, confirmed) in enumerate(times):
+            missed, unseen_s = seen_s < before_s, now_s - seen_s
+            if unseen_s > config.lost_s or (missed and not confirmed):
+                gone.append(row)
+            elif missed and unseen_s > config.left_s and all(frame_wh):
+                (x, y, width, height), rate = rows["state"][row, : RATE + 1].tolist()
+                box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+                gone += [row] * leaving(box, rate[:2], frame_wh)
+        if gone:
+            self._state.rows = np.delete(rows.view(_BYTES), gone).view(_ROW)
 
     def _correct(self, tracks: Indices, measured: Floats, scores: Floats, now_s: float) -> None:
         config, rows = self._config, self._state.rows

@@ -26,7 +26,7 @@ class Area:
     def depths_of(self, scene: Scene) -> Floats:
         """Those of everyone's feet."""
         if not self._zones:
-            return np.full(len(scene.people), np.inf)
+            return np.array([np.inf] * len(scene.people))
         return self.depths(scene.feet_xy, scene.heights, scene.stamp.size_wh)
 
     def depths(self, points_xy: Floats, heights: Floats, frame_wh: tuple[int, int]) -> Floats:
