@@ -13,6 +13,7 @@ from yardwatch.models.manifest import served_name
 from yardwatch.models.sizes import MAX_INPUT_PX
 
 MAX_BATCH = 8
+_FLOAT = onnx.TensorProto.FLOAT
 _QUEUE_MICROSECONDS = 2000  # A GPU gains more from a fuller batch than this costs.
 
 
@@ -84,6 +85,12 @@ def in_float(model: onnx.ModelProto) -> onnx.ModelProto:
             shape = [-1 if index == axis % steps.ndim else 1 for index in range(steps.ndim)]
             weights = (steps - sum(part.reshape(shape) for part in zero)) * scale.reshape(shape)
             graph.initializer.append(numpy_helper.from_array(weights, node.output[0]))
+        elif node.input[0] == graph.input[0].name:  # Its scale is 1.
+            cast, zero = f"{node.name}_cast", f"{node.name}_zero"
+            grey = constants[node.input[2]].astype("float32")
+            graph.initializer.append(numpy_helper.from_array(grey, zero))
+            kept.append(onnx.helper.make_node("Cast", node.input[:1], [cast], to=_FLOAT))
+            kept.append(onnx.helper.make_node("Sub", [cast, zero], node.output))
         else:
             kept.append(onnx.helper.make_node("Identity", node.input[:1], node.output))
     used = {name for node in kept for name in node.input}

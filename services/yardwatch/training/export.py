@@ -28,6 +28,7 @@ from yardwatch.training.networks.gaml.scan import ONNX_TRANSLATIONS
 from yardwatch.training.networks.layers import fused
 from yardwatch.training.networks.predictions import STRIDES, decode_boxes
 from yardwatch.training.pictures import load_pictures
+from yardwatch.training.raw_input import quantised_raw
 from yardwatch.training.recipe import Architecture, Recipe
 from yardwatch.training.scoring import MIN_SCORE, Scorer, map50
 from yardwatch.training.trainer import CHECKPOINT
@@ -176,7 +177,8 @@ def write_model(
         with tempfile.TemporaryDirectory() as folder:
             batches, exact = iter(mosaics), _as_detector(model, manifest, Path(folder, "a.onnx"))
             samples = (rgb for batch, _ in batches for rgb in batch.numpy())
-            model = quantised(model, itertools.islice(samples, _CALIBRATION_MOSAICS))
+            first = itertools.islice(samples, _CALIBRATION_MOSAICS)
+            model = quantised_raw(model, lambda folded: quantised(folded, first))
             rounded = _as_detector(model, manifest, Path(folder, "b.onnx"))
             require_accuracy(exact, rounded, itertools.islice(batches, _SCORED_BATCHES))
             require_calm(exact, rounded)

@@ -38,7 +38,7 @@ _CLOSE_UP_PX, _CLOSE_UP_SHARE = 196, 0.3  # Heads at a gate or turnstile.
 _BLANK_SHARE = 0.04
 _TOPPLED_SHARE = 0.08  # Data sets show hardly anyone lying down.
 _DYED_SHARE = 0.6
-_KINDLINGS = 2
+_KINDLINGS, _DECOY_SHARE = 2, 0.6
 _STORED_SIDE = 512
 _COARSE_SHARE = 0.55
 _COARSE_HEAD_PX = (9, 20)
@@ -101,10 +101,11 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         self._fire = recipe.classes.index("fire") if "fire" in recipe.classes else -1
         self._interest = np.where(np.array(recipe.classes) == CAP, HAT_INTEREST, 1)
         self._flames = [
-            (picture, int(row))
+            (picture.path, box)
             for picture in pictures
-            for row in np.flatnonzero((picture.classes == self._fire) & picture.sure)
+            for box in picture.boxes_xyxy[(picture.classes == self._fire) & picture.sure]
         ]
+        self._decoys = [(picture.path, box) for picture in pictures for box in picture.decoys_xyxy]
         self._random = np.random.default_rng(seed)
 
     def decode_all(self) -> None:
@@ -147,21 +148,23 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
                 free.append((left + used_x, top, width - used_x, height))
                 free.append((left, top + used_y, used_x, height - used_y))
         for _ in range(_KINDLINGS if self._flames else 0):
-            self._kindle(canvas)
+            if self._decoys:  # Or else whatever is bright and looks pasted would be a flame.
+                self._kindle(canvas, self._decoys)
+            if (box := self._kindle(canvas, self._flames)) is not None:
+                canvas.classes.append(np.array([self._fire]))
+                canvas.boxes_xyxy.append(box)
         if "person" in self._recipe.classes and self._random.random() < _TOPPLED_SHARE:
             canvas.topple(self._random.random() < 0.5)
         return canvas
 
-    def _kindle(self, canvas: _Canvas) -> None:
-        picture, row = self._flames[self._random.integers(len(self._flames))]
-        rgb = self._pixels(picture.path, 0)
-        left, top, right, bottom = (picture.boxes_xyxy[row] * np.tile(rgb.shape[1::-1], 2)).astype(
-            int
-        )
+    def _kindle(
+        self, canvas: _Canvas, choice: list[tuple[Path, NDArray[np.float32]]]
+    ) -> NDArray[np.float32] | None:
+        path, box = choice[self._random.integers(len(choice))]
+        rgb = self._pixels(path, 0)
+        left, top, right, bottom = (box * np.tile(rgb.shape[1::-1], 2)).astype(int)
         flame = rgb[top : bottom + 1, left : right + 1]
-        if flame.size and (box := kindle(canvas.rgb, flame, self._random)) is not None:
-            canvas.classes.append(picture.classes[row : row + 1])
-            canvas.boxes_xyxy.append(box)
+        return kindle(canvas.rgb, flame, self._random) if flame.size else None
 
     def _paste(
         self, canvas: _Canvas, left: int, top: int, width: int, height: int
@@ -171,7 +174,10 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         picture = self._pictures[int(np.searchsorted(self._cumulative_odds, random.random()))]
         source_wh = np.array(self._pixels(picture.path, 0).shape[1::-1])
         focus, scale, extent = random.random(2), 0.2 * 6 ** random.random(), 0.0
-        if picture.sure.any():
+        box, (low, high) = None, _HEIGHTS_PX["fire"]
+        if len(picture.decoys_xyxy) and random.random() < _DECOY_SHARE:
+            box = random.choice(picture.decoys_xyxy)
+        elif picture.sure.any():
             odds = picture.sure * self._interest[picture.classes]
             index = random.choice(len(odds), p=odds / odds.sum())
             box = picture.boxes_xyxy[index]
@@ -179,6 +185,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
             low, high = _HEIGHTS_PX.get(name, _OTHER_HEIGHTS_PX)
             if name in (*WORN, CAP) and random.random() < _CLOSE_UP_SHARE:
                 high = _CLOSE_UP_PX
+        if box is not None:
             wanted = math.exp(random.uniform(*np.log(sorted([low, min(high, 0.95 * height)]))))
             length = max(((box[2:] - box[:2]) * source_wh).max(), 1.0)
             scale = float(np.clip(wanted / length, 0.14, 1.4))

@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +41,7 @@ class Picture:
     sure: NDArray[np.bool_]  # (N,)
     known: NDArray[np.bool_]  # (classes,): whether a missing box means "nothing here"
     widen: float
+    decoys_xyxy: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 4), np.float32))
 
 
 def work_file(work: Path, data: DataSet, kind: str) -> Path:
@@ -50,11 +51,12 @@ def work_file(work: Path, data: DataSet, kind: str) -> Path:
 def read_set(data_dir: Path, data: DataSet) -> dict[str, Labelled]:
     """A set's pictures by file name or, where several share one, by their path within it."""
     root = data_dir / data.folder
-    parts = [read_part(root, part, bool(data.labels)) for part in data.images]
-    names = {spelling(name, data.labels) for own, _ in parts for name in own}
-    if unknown := data.labels.keys() - names:
+    used = {*data.labels, *data.decoys}
+    parts = [read_part(root, part, bool(used)) for part in data.images]
+    names = {spelling(name, used) for own, _ in parts for name in own}
+    if unknown := used - names:
         raise InvalidInput(f"{root} has no class {min(unknown)!r}; {hint(min(unknown), names)}")
-    pictures = {one.path: one.spelt_as(data.labels) for _, part in parts for one in part}
+    pictures = {one.path: one.spelt_as(used) for _, part in parts for one in part}
     namesakes = Counter(path.name for path in pictures)
     return {
         path.name if namesakes[path.name] == 1 else os.path.relpath(path, root): picture
@@ -169,4 +171,5 @@ def _picture(
         np.array([sure for _, sure, _ in rows], np.bool_),
         np.array([name in known for name in classes]),
         data.widen,
+        own.boxes[[name in data.decoys for name in own.names]],
     )

@@ -18,6 +18,7 @@ class DataSet(StrictModel):
     labels: dict[str, str] = Field({}, description="Its own class names to the detector's.")
     teacher: Names = Field([], description="Classes that the teacher labels instead.")
     absent: Names = Field([], description="Classes that none of its pictures shows.")
+    decoys: Names = Field([], description="Its own classes that could be taken for flames.")
     bare_headed: bool = Field(False, description="Its people wear no helmets: heads are `head`.")
     hats: bool = Field(False, description="A teacher says which of its heads wear a cap or hat.")
     holdout: Names = Field([], description="Scored picture folders; lookalikes are dropped.")

@@ -10,6 +10,7 @@ STRIDES = (8, 16, 32)  # The levels that every network has. Some add a finer one
 BINS = 16
 # Distances start one cell below zero, so a cell can describe a tiny head that misses its centre.
 FIRST_BIN = -1
+_MAX_LOGIT = 60  # Far beyond any that is learnt, and its exponent fits a float32.
 
 BoxLoss = Callable[[Tensor, Tensor], Tensor]  # (N, 4) predicted and true boxes to (N,) costs
 LevelLogits = tuple[Tensor, Tensor]  # (B, classes, H, W) and (B, 4 * BINS, H, W)
@@ -27,7 +28,10 @@ class Predictions(NamedTuple):
 def decode_boxes(side_logits: Tensor, centres_xy: Tensor, strides: Tensor) -> Tensor:
     """Each side's expected distance (Li et al., Generalized Focal Loss), as xyxy pixels."""
     bins = torch.arange(BINS, device=side_logits.device, dtype=torch.float32) + FIRST_BIN
-    sides = (side_logits.float().softmax(-1) @ bins) * strides
+    # OpenVINO's softmax over so few bins takes several times as long as this.
+    odds = side_logits.float().flatten(-2).clamp(-_MAX_LOGIT, _MAX_LOGIT).exp()
+    totals, moments = (torch.block_diag(*[row[:, None]] * 4) for row in (bins * 0 + 1, bins))
+    sides = odds @ moments / (odds @ totals) * strides
     return torch.cat([centres_xy - sides[..., :2], centres_xy + sides[..., 2:]], -1)
 
 
