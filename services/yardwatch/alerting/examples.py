@@ -90,7 +90,7 @@ def export_false(store: Store, out: Path, people_model: str) -> Counter[str]:
     if not sets:
         raise InvalidInput("no incident that is marked as false has a snapshot")
     for role, pictures in sets.items():
-        classes, start = load(models[role]).manifest.classes, models[role]
+        classes, start = load(models[role]).manifest.labels, models[role]
         _write_set(out, role, classes, pictures)
         _write_recipe(out, role, classes, str(Path(start).absolute()) if "." in start else start)
     return Counter({role: len(pictures) for role, pictures in sets.items()})

@@ -30,7 +30,7 @@ def list_models() -> None:
     for name in bundled_models():
         path, manifest = find_model(name)
         size = f"{path.stat().st_size / 1e6:.1f} MB"
-        print(f"{name}: {', '.join(manifest.classes)} ({manifest.precision}, {size})")
+        print(f"{name}: {', '.join(manifest.labels)} ({manifest.precision}, {size})")
     print(f"{DEFAULT_EMBEDDER}: re-ID's embedder ({find_embedder().stat().st_size / 1e6:.1f} MB)")
 
 

@@ -98,5 +98,5 @@ def cut_below(boxes: Boxes, frame_wh: tuple[int, int]) -> Mask:
 
 def expected_head_px(people: Boxes) -> Floats:
     """A generous guess at head height: a standing body is 7 heads high, a bust 3 heads wide."""
-    sizes = sizes_wh(people)
-    return np.asarray(np.maximum(sizes.max(1) / 6, sizes.min(1) / 2.5))
+    width, height = sizes_wh(people).T
+    return np.maximum(np.maximum(width, height) / 6, np.minimum(width, height) / 2.5)

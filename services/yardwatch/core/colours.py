@@ -13,11 +13,13 @@ Colours: TypeAlias = Annotated[NDArray[np.float32], Storable]
 _LEVELS, _BANDS = 5, 2
 _BINS = _LEVELS**3
 LENGTH = _BANDS * _BINS
-_ACROSS = np.linspace(0.25, 0.75, 8)  # The middle of the box holds the least background.
-_DOWN = np.linspace(0.15, 0.9, 24)
-_SAMPLES = len(_ACROSS) * len(_DOWN)
+_COLUMNS, _ROWS = 8, 24
+_SAMPLES = _COLUMNS * _ROWS
+# From a box's two sides to the places between them. Its middle holds the least background.
+_ACROSS = np.linspace((0.75, 0.25), (0.25, 0.75), _COLUMNS).T
+_DOWN = np.linspace((0.85, 0.15), (0.1, 0.9), _ROWS).T
 _LEVEL_OF = (np.sqrt(np.arange(256) / 256) * _LEVELS).astype(np.intp)  # Finer in dark clothes.
-_BAND_START = (np.arange(len(_DOWN)) * _BANDS // len(_DOWN) * _BINS)[:, None]
+_BAND_START = (np.arange(_ROWS) * _BANDS // _ROWS * _BINS)[:, None]
 
 
 def unknown_colours(count: int) -> Colours:
@@ -27,11 +29,12 @@ def unknown_colours(count: int) -> Colours:
 def describe(rgb: Image, boxes: Boxes) -> Colours:
     """Square-rooted colour histograms of the upper and lower body."""
     height, width = rgb.shape[:2]
-    xs = (boxes[:, 0:1] + (boxes[:, 2:3] - boxes[:, 0:1]) * _ACROSS).clip(0, width - 1)
-    ys = (boxes[:, 1:2] + (boxes[:, 3:4] - boxes[:, 1:2]) * _DOWN).clip(0, height - 1)
-    levels = _LEVEL_OF[rgb[ys.astype(np.intp)[:, :, None], xs.astype(np.intp)[:, None]]]
+    xs = np.minimum(np.maximum(boxes[:, ::2] @ _ACROSS, 0), width - 1).astype(np.intp)
+    ys = np.minimum(np.maximum(boxes[:, 1::2] @ _DOWN, 0), height - 1).astype(np.intp)
+    samples = rgb.reshape(-1, 3).take(width * ys[:, :, None] + xs[:, None], 0)
+    levels = _LEVEL_OF.take(samples)
     bins = (levels[..., 0] * _LEVELS + levels[..., 1]) * _LEVELS + levels[..., 2] + _BAND_START
-    bins += LENGTH * np.arange(len(boxes))[:, None, None]
+    bins += np.arange(0, LENGTH * len(boxes), LENGTH)[:, None, None]
     counts = np.bincount(bins.ravel(), minlength=LENGTH * len(boxes)).reshape(-1, LENGTH)
     return from_counts(counts)
 

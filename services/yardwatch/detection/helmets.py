@@ -1,5 +1,7 @@
 """What each person on a frame has on their own head."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from yardwatch.core.arrays import Boxes, Floats
@@ -22,25 +24,30 @@ class HeadJudge:
         self._helmet, self._bare = detector.index("helmet"), detector.index(HEAD)
         self._cap = detector.index(CAP) if with_caps else None
 
-    def judge(self, frame: Frame, people: Boxes, heads: Objects) -> Floats:
-        """(2, N): as `Detections.helmets`, and the score of a cap where one is believed."""
+    def judge(self, frame: Frame, people: Boxes, heads: Callable[[], Objects]) -> Floats:
+        """(2, N): as `Detections.helmets`, and the score of a cap where one is believed.
+
+        `heads` gives those on the detector's picture.
+        """
         assert frame.small is not None
         zoom = frame.small.shape[1] / frame.stamp.size_wh[0]
-        if zoom > _FULL_DETAIL_ZOOM:
-            return self._tied(people, heads, self._min_px)
-        worn = self._tied(people, heads, max(self._min_px, _CLEAR_HEAD_PX / zoom))
-        unclear = (worn[0] == 0) & (expected_head_px(people) >= self._min_px)
+        expected_px, detailed = expected_head_px(people), zoom > _FULL_DETAIL_ZOOM
+        clear_px = self._min_px if detailed else max(self._min_px, _CLEAR_HEAD_PX / zoom)
+        near = _HEAD_ROOM * expected_px.max() >= clear_px
+        worn = self._tied(people, heads() if near else self._detector.nothing, clear_px)
         # A network of one fixed size would spend a whole frame's time on each small crop.
-        if frame.inspect and unclear.any() and not self._detector.manifest.fixed_input:
+        if detailed or not frame.inspect or self._detector.manifest.fixed_input:
+            return worn
+        if (unclear := (worn[0] == 0) & (expected_px >= self._min_px)).any():
             source = frame.pixels(frame.stamp.size_wh)
-            heads = heads_in_crops(self._detector, source, people[unclear])
+            closer = heads_in_crops(self._detector, source, people[unclear])
             # Everyone competes for these heads, so that nobody is given a neighbour's.
-            worn[:, unclear] = self._tied(people, heads, self._min_px)[:, unclear]
+            worn[:, unclear] = self._tied(people, closer, self._min_px)[:, unclear]
         return worn
 
     def _tied(self, people: Boxes, heads: Objects, min_px: float) -> Floats:
         worn = np.zeros((2, len(people)))
-        if not len(heads.boxes) or _HEAD_ROOM * expected_head_px(people).max() < min_px:
+        if not len(heads.boxes):
             return worn
         owners, owned = tie_heads(people, heads)
         own = heads[owned]

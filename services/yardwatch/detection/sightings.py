@@ -8,13 +8,15 @@ from yardwatch.core.arrays import Boxes
 from yardwatch.core.boxes import STANDING, expected_head_px, rescaled, sizes_wh, usable
 from yardwatch.core.camera import CameraSettings
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.labels import VEHICLES
+from yardwatch.core.labels import FLAME_HINT, VEHICLES
 from yardwatch.core.messages import Frame, Sightings
 from yardwatch.core.rules import Fire, Gait, Holding, OnFoot, Rule, Stillness
 from yardwatch.core.strict import hint
 from yardwatch.models.crops import Crop, in_crops
 from yardwatch.models.detector import Detector, Objects
+from yardwatch.models.manifest import BUNDLED
 
+Finder = Callable[[Sequence[int]], Objects]  # All that may be there, of these classes.
 _HANDS_CROP = Crop(side_px=192, body_share=0.7, batch=1)
 _MIN_HEAD_PX = 40  # On a smaller person, a cigarette is under two pixels thick.
 
@@ -65,7 +67,7 @@ class Lookout:
         self._seated_under = max(map(_seated_under, on_foot), default=0)
         with_things = followed or self._seated_under
         scene = load(camera.scene_model) if self._fires or with_things else main
-        in_scene, in_main = set(scene.manifest.classes), set(main.manifest.classes)
+        in_scene, in_main = set(scene.manifest.classes), set(main.manifest.labels)
         for label in sorted((followed | cabs) - in_scene - in_main):
             raise InvalidInput(
                 f"the rules need the class {label!r}, which neither {scene.path.stem} nor "
@@ -77,14 +79,23 @@ class Lookout:
         self._main = _Role(main, (self._things & in_main) - in_scene)
         self._hands = _Role(load(camera.handheld_model), held) if held else None
         self._follows = bool(followed & in_scene)
-        self.columns = self._main.columns  # Those wanted of the main model on every frame.
+        # The hint has been checked only against the bundled scene model's `fire`.
+        hinted = self._fires == {"fire"} and BUNDLED in scene.path.parents
+        self._flames = (
+            [main.index(FLAME_HINT)] if hinted and FLAME_HINT in main.manifest.classes else []
+        )
+        self.columns = self._main.columns + self._flames  # Those wanted of the main model.
 
-    def look(self, frame: Frame, people: Boxes, by_main: Objects) -> tuple[Sightings, Sightings]:
+    def look(self, frame: Frame, people: Boxes, by_main: Finder) -> tuple[Sightings, Sightings]:
         """As `Detections.sightings` and `Detections.things`."""
         assert frame.small is not None
         sightings, size_wh = Sightings(), frame.stamp.size_wh
-        things = self._main.believed(by_main) if self.columns else {}
-        if self._follows or (frame.survey and (self._fires or self._may_be_aboard(people))):
+        things = self._main.believed(by_main(self._main.columns)) if self._main.columns else {}
+        if frame.survey:
+            sightings = dict.fromkeys(self._fires, np.empty((0, 5)))
+        if self._follows or (
+            frame.survey and (self._may_burn(by_main) or self._may_be_aboard(people))
+        ):
             role, small_wh = self._scene, (frame.small.shape[1], len(frame.small))
             found = role.detector.on_image(frame.small, role.min_score, role.columns, max(small_wh))
             seen = role.believed(Objects(rescaled(found.boxes, small_wh, size_wh), found.scores))
@@ -92,13 +103,16 @@ class Lookout:
             # Flames are judged look by look, so those come at one rate on every camera.
             sightings |= {label: seen[label] for label in self._fires if frame.survey}
         if (hands := self._hands) and frame.inspect:
-            found = Objects(np.empty((0, 4)), np.empty((0, len(hands.detector.manifest.classes))))
+            found = hands.detector.nothing
             if len(near := people[expected_head_px(people) >= _MIN_HEAD_PX]):
                 source = frame.pixels(size_wh)
                 wanted = hands.columns, hands.min_score
                 found = in_crops(hands.detector, source, near, _HANDS_CROP, *wanted)
             sightings |= hands.believed(found)
         return sightings, things
+
+    def _may_burn(self, by_main: Finder) -> bool:
+        return bool(len(by_main(self._flames).boxes) if self._flames else self._fires)
 
     def _may_be_aboard(self, people: Boxes) -> bool:
         width, height = sizes_wh(people).T

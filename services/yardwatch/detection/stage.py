@@ -98,8 +98,9 @@ class _Finder:
         with_caps = any(isinstance(rule, FakeHelmet) for rule in rules)
         self._heads = HeadJudge(detector, camera.min_head_px, with_caps) if with_helmets else None
         self._lookout = Lookout(camera, rules, detector, load)
-        self._wanted = [self._person, *self._lookout.columns, *detector.worn * with_helmets]
         self._postures = bool(detector.worn) and any(isinstance(r, Stillness) for r in rules)
+        worn = detector.worn * (with_helmets or self._postures)
+        self._wanted = [self._person, *self._lookout.columns, *worn]
         self._follows = any(rule.followed for rule in rules)
         self._signed = any(isinstance(r, CameraFault) and r.picture_faults for r in rules)
 
@@ -107,27 +108,32 @@ class _Finder:
         assert frame.small is not None
         stamp, small_wh = frame.stamp, (frame.small.shape[1], frame.small.shape[0])
         detector, postures = self._detector, self._postures and frame.survey
-        wanted = list({*self._wanted, *detector.worn * postures})
-        only = wanted if len(wanted) < len(detector.manifest.classes) else []
-        found = detector.on_batch(frame.small[None], _MIN_PERSON_SCORE, only)[0]
-        is_person = found.classes == self._person
-        colours = describe(frame.small, found.boxes[is_person])
-        found = Objects(rescaled(found.boxes, small_wh, stamp.size_wh), found.scores)
-        people, scores = found.boxes[is_person], found.scores[is_person, self._person]
+        _, candidates = detector.candidates(frame.small[None], _MIN_PERSON_SCORE, self._wanted)
+
+        def found(min_score: float, columns: Sequence[int]) -> Objects:
+            objects = detector.distinct(candidates, min_score, columns)
+            return Objects(rescaled(objects.boxes, small_wh, stamp.size_wh), objects.scores)
+
+        persons = detector.distinct(candidates, _MIN_PERSON_SCORE, [self._person])
+        people, scores = (
+            rescaled(persons.boxes, small_wh, stamp.size_wh),
+            persons.scores[:, self._person],
+        )
+        colours = describe(frame.small, persons.boxes)
         helmets, seen = np.zeros(len(people)), Sightings()
         believed, strong = scores >= 0.6 * self._threshold, scores >= self._threshold
-        if (self._heads or postures) and believed.any():
-            heads = found[found.scores[:, detector.worn].max(1) >= MIN_HEAD_SCORE]
+        if (self._heads or postures) and len(likely := people[believed]):
+            heads = functools.partial(found, MIN_HEAD_SCORE, detector.worn)
             if self._heads:
-                helmets[believed], caps = self._heads.judge(frame, people[believed], heads)
+                helmets[believed], caps = self._heads.judge(frame, likely, heads)
                 if caps.any():
-                    seen[CAP] = np.column_stack([people[believed], caps])[caps > 0]
-            if postures and (sizes_wh(people[believed]) @ (1, -UPRIGHT) >= 0).any():
+                    seen[CAP] = np.column_stack([likely, caps])[caps > 0]
+            if postures and (sizes_wh(likely) @ (1, -UPRIGHT) >= 0).any():
                 # Where the head is tells someone who lies from someone behind a desk.
-                seen[HEAD] = np.column_stack([heads.boxes, heads.scores.max(1)])[
-                    usable(heads.boxes)
-                ]
-        sighted, things = self._lookout.look(frame, people[strong], found)
+                own = heads()
+                seen[HEAD] = np.column_stack([own.boxes, own.scores.max(1)])[usable(own.boxes)]
+        by_main = functools.partial(found, _MIN_PERSON_SCORE)
+        sighted, things = self._lookout.look(frame, people[strong], by_main)
         crops, embeddings = None, None
         if frame.inspect and self._with_crops:
             boxes = np.vstack([people, in_order(things if self._follows else {})[0][:, :4]])

@@ -13,7 +13,7 @@ from yardwatch.ingest.timing import Metronome
 from yardwatch.runtime.masks import covered
 
 _CELL_PX = 4  # Of the detector's picture, on which a person is at least three cells wide.
-_LEVELS, _CELLS = 8, 3  # A change of so many grey levels, in so many cells, is movement.
+_LEVELS, _CELLS = 7, 3  # A change of so many grey levels, in so many cells, is movement.
 _BUSY_SHARE = 0.04
 
 

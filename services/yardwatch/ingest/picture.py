@@ -3,17 +3,21 @@
 import functools
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import av
+import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Image
 from yardwatch.ingest.reel import Origin
+from yardwatch.models.detector import resized
 from yardwatch.runtime.stopwatch import Work, timed
 
-_SCALABLE_FORMATS = ("yuv420p", "yuvj420p", "yuvj422p")
+_PLANAR = ("yuv420p", "yuvj420p", "yuvj422p")
 
 
 class _Scalers(threading.local):
@@ -24,6 +28,18 @@ class _Scalers(threading.local):
 
 
 _scalers = _Scalers()
+
+
+def _converted(
+    frame: av.VideoFrame, size_wh: tuple[int, int], pixel_format: str, method: str
+) -> NDArray[Any]:
+    scaler = _scalers.get(frame.width, frame.height, size_wh, pixel_format)
+    result = scaler.reformat(frame, *size_wh, pixel_format, interpolation=method, threads=1)
+    return result.to_ndarray()
+
+
+def _samples(plane: VideoPlane) -> Image:
+    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,25 +59,28 @@ class Picture:
 
     @timed(Work.SCALING)
     def rgb(self, size_wh: tuple[int, int]) -> Image:
-        width, height = self._turned(size_wh)
-        # Scaling first and converting after takes less than half the time of doing both at once.
-        steps = (None, "rgb24") if self._frame.format.name in _SCALABLE_FORMATS else ("rgb24",)
-        frame = self._frame
-        for pixel_format in steps:
-            scaler = _scalers.get(frame.width, frame.height, size_wh, pixel_format)
-            frame = scaler.reformat(
-                frame, width, height, pixel_format, interpolation="AREA", threads=1
-            )
-        upright = np.rot90(frame.to_ndarray(), self._quarter_turns)
-        # A copy for the caller to draw on, even if the frame was RGB of this size already.
-        return np.array(upright, np.uint8, order="C", copy=frame is self._frame or None)
-
-    def grey(self, size_wh: tuple[int, int]) -> NDArray[np.uint8]:
-        """Sampled rather than averaged."""
+        """A copy, for the caller to draw on."""
         frame, (width, height) = self._frame, self._turned(size_wh)
-        scaler = _scalers.get(frame.width, frame.height, size_wh, "gray")
-        grey = scaler.reformat(frame, width, height, "gray", interpolation="POINT", threads=1)
-        return np.array(np.rot90(grey.to_ndarray(), self._quarter_turns), np.uint8, order="C")
+        if frame.format.name in _PLANAR and (width, height) != (frame.width, frame.height):
+            # Plane by plane in OpenCV takes half of FFmpeg's time.
+            frame = av.VideoFrame(width, height, frame.format.name)
+            frame.colorspace, frame.color_range = self._frame.colorspace, self._frame.color_range
+            for source, target in zip(self._frame.planes, frame.planes, strict=True):
+                _samples(target)[:] = resized(_samples(source), (target.width, target.height))
+        rgb = _converted(frame, (width, height), "rgb24", "AREA")
+        return self._upright(rgb.copy() if frame.format.name == "rgb24" else rgb)
+
+    def grey(self, size_wh: tuple[int, int]) -> Image:
+        """Sampled rather than averaged, with the source's own black and white."""
+        frame, size_wh = self._frame, self._turned(size_wh)
+        if frame.format.name not in _PLANAR:
+            return self._upright(_converted(frame, size_wh, "gray", "POINT").copy())
+        luma = cv2.resize(_samples(frame.planes[0]), size_wh, interpolation=cv2.INTER_NEAREST)
+        return self._upright(luma)
+
+    def _upright(self, pixels: NDArray[Any]) -> Image:
+        turns = self._quarter_turns
+        return np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels)
 
     def _turned(self, size_wh: tuple[int, int]) -> tuple[int, int]:
         return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh

@@ -1,17 +1,17 @@
 """From pixels to labelled boxes: everything before and after the network."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
-from yardwatch.core.boxes import areas, intersections, iou, rescaled, sizes_wh, to_ltwh, usable
+from yardwatch.core.boxes import areas, intersections, iou, rescaled, sizes_wh, to_ltwh
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.labels import CAP, HEAD, PERSON
 from yardwatch.models.engine import Engine, Infer, Shape
@@ -24,6 +24,7 @@ _SAME_PERSON_IOU, _SAME_HEAD_IOU, _VOTING_IOU = 0.55, 0.4, 0.6
 _PIECE_SHARE, _SEEN_IOU = 0.8, 0.2
 _LYING = 1.5  # Width to height.
 _GREY = 114
+_MAX_STEP = 2.5  # In pixels. Interpolating with a longer one would leave too many out.
 _MAX_CANDIDATES = 6000
 MAX_OBJECTS = 1000
 
@@ -63,9 +64,15 @@ def head_and_hat(classes: list[str]) -> list[int]:
 
 
 def resized(rgb: Image, size_wh: tuple[int, int]) -> Image:
-    shrinking = size_wh[0] < 0.7 * rgb.shape[1]
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(rgb, size_wh, interpolation=method), np.uint8)
+    """Halved while that fits and then interpolated, which is far quicker than area means."""
+    while rgb.shape[1] >= 2 * size_wh[0] and len(rgb) >= 2 * size_wh[1]:
+        rgb = cast(Image, cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    across, down = rgb.shape[1] / size_wh[0], len(rgb) / size_wh[1]
+    if max(across, down) > _MAX_STEP or across == down == 1:
+        return cast(Image, cv2.resize(rgb, size_wh, interpolation=cv2.INTER_AREA))
+    matrix = np.array([[across, 0, across / 2 - 0.5], [0, down, down / 2 - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cast(Image, cv2.warpAffine(rgb, matrix, size_wh, None, flags, cv2.BORDER_REPLICATE))
 
 
 def _fitted(rgb: Image, fixed: FixedInput) -> tuple[Image, tuple[int, int]]:
@@ -109,14 +116,14 @@ class Detector:
         groups = [([i], _SAME_PERSON_IOU) for i in range(len(classes)) if i not in worn]
         groups += [(worn, _SAME_HEAD_IOU)] if worn else []
         self._groups = [(own, np.isin(range(len(classes)), own), limit) for own, limit in groups]
-        self._nothing = Objects(np.empty((0, 4)), np.empty((0, len(classes))))
+        self.nothing = Objects(np.empty((0, 4)), np.empty((0, len(classes))))
 
     def index(self, label: str) -> int:
         """The column of a class that a rule needs."""
         if label not in (classes := self.manifest.classes):
             raise InvalidInput(
                 f"{self.path}: the rules need the class {label!r}, but this model finds "
-                f"only {', '.join(classes)}"
+                f"only {', '.join(self.manifest.labels)}"
             )
         return classes.index(label)
 
@@ -124,7 +131,8 @@ class Detector:
         """The objects that reach `min_score`, or else the model's threshold for their label."""
         labels = self.manifest.classes
         floors = [self.manifest.threshold(n) if min_score is None else min_score for n in labels]
-        found = self.with_hats(self.on_image(rgb, max(min(floors), 0.001)))
+        reported = [labels.index(label) for label in self.manifest.labels]
+        found = self.with_hats(self.on_image(rgb, max(min(floors), 0.001), reported))
         scores, boxes = found.scores.max(1).tolist(), to_ltwh(found.boxes).round(1).tolist()
         return [
             Labelled(labels[index], round(score, 4), box)
@@ -186,59 +194,68 @@ class Detector:
         self, rgb: NDArray[np.uint8], min_score: float, only: Sequence[int] = ()
     ) -> list[Objects]:
         """The objects on each of (B, H, W, 3) pictures whose sides are multiples of 32."""
-        height, width = rgb.shape[1:3]
-        found, classes = [], len(self.manifest.classes)
-        wanted = np.array([not only or column in only for column in range(classes)])
-        for boxes, scores in self._cells(rgb):
-            hits = (scores.ravel() >= min_score).nonzero()[0]
-            if not len(hits := hits[wanted[hits % classes]]):
-                found.append(self._nothing)
-                continue
-            cells = np.bincount(hits // classes).nonzero()[0]
-            inside = np.minimum(np.maximum(boxes[cells], 0, dtype=float), (width, height) * 2)
-            candidates = Objects(inside, np.multiply(scores[cells], wanted, dtype=float))
-            if (odds := self.manifest.lying_odds) < 1:
-                rows = sizes_wh(inside) @ (1, -_LYING) > 0
-                own = candidates.scores[:, self.index(PERSON)]
-                own[rows] *= odds / (1 - (1 - odds) * own[rows])
-            if pair := self._head_and_hat:
-                candidates.scores[:, pair[0]] = candidates.scores[:, pair].max(1)
-                candidates.scores[:, pair[1]] *= 1 - 1e-6  # So that its class is `head`.
-            sound = usable(inside) & np.isfinite(candidates.scores).all(1)
-            found.append(self.distinct(candidates[sound], min_score))
-        return found
+        pictures, found = self.candidates(rgb, min_score, only)
+        if len(rgb) == 1:
+            return [self.distinct(found, min_score, only)]
+        return [self.distinct(found[pictures == i], min_score, only) for i in range(len(rgb))]
 
-    def _cells(self, rgb: NDArray[np.uint8]) -> Iterator[tuple[NDArray[Any], NDArray[np.float32]]]:
-        """Each picture's boxes and scores, before suppression."""
+    def candidates(
+        self, rgb: NDArray[np.uint8], min_score: float, only: Sequence[int] = ()
+    ) -> tuple[Indices, Objects]:
+        """As `on_batch` before `distinct`: each cell that sees something, and its picture."""
+        boxes, scores = self._cells(rgb)
+        _, cell_count, classes = scores.shape
+        wanted = np.array([not only or column in only for column in range(classes)])
+        cells, columns = divmod((scores.ravel() >= min_score).nonzero()[0], classes)
+        if not len(cells := cells[wanted[columns]]):
+            return cells, self.nothing
+        cells = np.bincount(cells).nonzero()[0]
+        inside = np.maximum(boxes.reshape(-1, 4).take(cells, 0), 0, dtype=float)
+        np.minimum(inside, rgb.shape[2:0:-1] * 2, out=inside)
+        own = np.multiply(scores.reshape(-1, classes).take(cells, 0), wanted, dtype=float)
+        width, height = sizes_wh(inside).T
+        if (odds := self.manifest.lying_odds) < 1 and (lying := width > _LYING * height).any():
+            person = own[:, self.index(PERSON)]
+            person[lying] *= odds / (1 - (1 - odds) * person[lying])
+        if self._head_and_hat:
+            head, hat = (own[:, column] for column in self._head_and_hat)
+            np.maximum(head, hat, out=head)
+            hat *= 1 - 1e-6  # So that its class is `head`.
+        sound = (np.minimum(width, height) >= 1) & np.isfinite(own.sum(1))
+        if sound.all():
+            return cells // cell_count, Objects(inside, own)
+        return cells[sound] // cell_count, Objects(inside, own)[sound]
+
+    def _cells(self, rgb: NDArray[np.uint8]) -> tuple[NDArray[np.floating], NDArray[np.float32]]:
+        """The network's boxes and scores."""
         if not (fixed := self.manifest.fixed_input):
             outputs = self._infer(rgb)
-            yield from zip(outputs["boxes"], outputs["scores"], strict=True)
-            return
+            return outputs["boxes"], outputs["scores"]
+        boxes, scores, source_wh = [], [], (rgb.shape[2], rgb.shape[1])
         for picture in rgb:
             canvas, used_wh = _fitted(picture, fixed)
             outputs = self._infer(canvas[None])
-            source_wh = picture.shape[1], picture.shape[0]
-            yield (
-                rescaled(outputs["boxes"][0].astype(float), used_wh, source_wh),
-                outputs["scores"][0],
-            )
+            boxes.append(rescaled(outputs["boxes"][0].astype(float), used_wh, source_wh))
+            scores.append(outputs["scores"][0])
+        return np.stack(boxes), np.stack(scores)
 
-    def distinct(self, candidates: Objects, min_score: float) -> Objects:
+    def distinct(self, candidates: Objects, min_score: float, only: Sequence[int] = ()) -> Objects:
         """Non-maximum suppression; a kept box becomes the mean of those that agree with it."""
-        parts, present = [], (candidates.scores.max(0, initial=0) >= min_score).tolist()
-        for columns, own, same_iou in self._groups:
-            if any(present[column] for column in columns):
-                best = functools.reduce(np.maximum, (candidates.scores[:, c] for c in columns))
-                rows = (-best).argsort()[
-                    : min(_MAX_CANDIDATES, np.count_nonzero(best >= min_score))
-                ]
-                group, best = candidates.boxes[rows], best[rows]
+        parts = []
+        for columns, own, same_iou in self._groups if len(candidates.boxes) else ():
+            if only and set(only).isdisjoint(columns):
+                continue
+            best = functools.reduce(np.maximum, (candidates.scores[:, c] for c in columns))
+            if len(rows := (best >= min_score).nonzero()[0]) > _MAX_CANDIDATES:
+                rows = (-best).argsort()[:_MAX_CANDIDATES]
+            if len(rows):
+                group, best = candidates.boxes.take(rows, 0), best[rows]
                 found = cv2.dnn.NMSBoxes(to_ltwh(group).tolist(), best.tolist(), 0, same_iou)
-                overlap = iou(group[kept := np.asarray(found, int)[:MAX_OBJECTS]], group)
+                overlap = iou(group.take(kept := found[:MAX_OBJECTS], 0), group)
                 votes = (overlap > _VOTING_IOU) * (overlap * best) ** 2
                 boxes = votes @ group / votes.sum(1, keepdims=True)
-                parts.append(Objects(boxes, candidates.scores[rows[kept]] * own))
-        return Objects.joined(parts or [self._nothing])
+                parts.append(Objects(boxes, candidates.scores.take(rows.take(kept), 0) * own))
+        return Objects.joined(parts or [self.nothing])
 
 
 def labelled_by_all(

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.labels import FLAME_HINT
 from yardwatch.core.strict import StrictModel, hint
 from yardwatch.runtime.files import read_text, replacing
 from yardwatch.runtime.yaml_files import first_mistake
@@ -46,6 +47,11 @@ class Manifest(StrictModel):
     fixed_input: FixedInput | None = None
     precision: Literal["float32", "int8"] = "float32"
     training_data: list[TrainingData] = []
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes that it reports."""
+        return [name for name in self.classes if name != FLAME_HINT]
 
     def threshold(self, label: str) -> float:
         return self.thresholds.get(label, 0.4)

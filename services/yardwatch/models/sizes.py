@@ -1,9 +1,12 @@
 """The picture sizes that detectors take."""
 
+import functools
+
 _STRIDE = 32
 MAX_INPUT_PX = 2048
 
 
+@functools.lru_cache
 def input_size(source_wh: tuple[int, int], long_px: int, max_zoom: float = 1.0) -> tuple[int, int]:
     """The input for a picture: stretched by a few pixels to the stride, so nothing is padding."""
     scale = min(long_px / max(source_wh), max_zoom)

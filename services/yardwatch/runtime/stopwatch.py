@@ -21,7 +21,8 @@ class Work(StrEnum):
 
 
 class _Thread(threading.local):
-    counted_s = 0.0
+    def __init__(self) -> None:
+        self.counted_s, self.began_s = 0.0, list[float | None]()
 
 
 _thread, _lock = _Thread(), threading.Lock()
@@ -39,18 +40,19 @@ def counting() -> Iterator[dict[Work, float]]:
         _accounts.pop()
 
 
-@contextlib.contextmanager
-def timed(work: Work) -> Iterator[None]:
+class timed(contextlib.ContextDecorator):
     """Also a decorator. What an inner one counts is not counted again."""
-    if not _accounts:
-        yield
-        return
-    began_s = time.thread_time() - _thread.counted_s
-    try:
-        yield
-    finally:
-        own_s = time.thread_time() - _thread.counted_s - began_s
-        _thread.counted_s += own_s
-        with _lock:
-            for spent_s in _accounts:
-                spent_s[work] += own_s
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+
+    def __enter__(self) -> None:
+        _thread.began_s.append(time.thread_time() - _thread.counted_s if _accounts else None)
+
+    def __exit__(self, *_: object) -> None:
+        if (began_s := _thread.began_s.pop()) is not None:
+            own_s = time.thread_time() - _thread.counted_s - began_s
+            _thread.counted_s += own_s
+            with _lock:
+                for spent_s in _accounts:
+                    spent_s[self._work] += own_s

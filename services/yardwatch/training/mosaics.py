@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch.utils.data import IterableDataset, get_worker_info
 
 from yardwatch.core.arrays import Image
-from yardwatch.core.labels import CAP
+from yardwatch.core.labels import CAP, FLAME_HINT
 from yardwatch.models.detector import WORN, resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import blank, coarsen, degrade, dye, obstruct, recolour
@@ -26,10 +26,11 @@ from yardwatch.training.recipe import Recipe
 
 _CELL = STRIDES[0]
 _SMALLEST_TILE = 40
+_FIRES = "fire", FLAME_HINT
 _HEIGHTS_PX = {
     **dict.fromkeys((*WORN, CAP), (10, 56)),
     "person": (32, 260),
-    "fire": (12, 200),
+    **dict.fromkeys(_FIRES, (12, 200)),
     "phone": (14, 180),
     "cigarette": (10, 110),
 }
@@ -98,7 +99,7 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
         self._recipe, self._pictures = recipe, pictures
         self._cumulative_odds = np.cumsum(odds)[:-1]
         self._pixels = _Pixels()
-        self._fire = recipe.classes.index("fire") if "fire" in recipe.classes else -1
+        self._fire = next((i for i, name in enumerate(recipe.classes) if name in _FIRES), -1)
         self._interest = np.where(np.array(recipe.classes) == CAP, HAT_INTEREST, 1)
         self._flames = [
             (picture.path, box)
