@@ -130,7 +130,8 @@ class Pipeline:
         self._reid = reid_stages(site, self.results.add)
         self._monitor = Monitor(out, site, file.begin(out, model), self.results.coverage)
         self._alerting = Recorder(site, out, notify, senders)
-        self._collector, self._chores_at = Collector(site, out, self._alerting, self._cut), 0.0
+        self._collector = Collector(site, out, self._alerting, self._cut, self.results.show)
+        self._chores_at = 0.0
         for name in site.cameras:
             if all(isinstance(rule, CameraFault | Fire) for rule in site.rules_of(name)):
                 log.warning("no rule watches people here; they are only tracked", camera=name)

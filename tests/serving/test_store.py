@@ -141,21 +141,22 @@ def test_a_mute_that_would_be_idle_or_hide_a_fire_is_refused(run, store):
     assert store.mutes() == store.audit() == []
 
 
-def test_evidence_keeps_to_its_quota_and_age_and_spares_unknown_files(database, tmp_path):
+@pytest.mark.parametrize("alone", [False, True])
+def test_evidence_keeps_to_its_quota_and_age_and_spares_unknown_files(database, tmp_path, alone):
     (folder := tmp_path / "evidence").mkdir()
     (folder / "theirs.jpg").write_bytes(bytes(5000))
-    archive, limits = Archive(database, Folder(folder)), EvidenceSettings(max_gb=2500e-9)
+    archive, limits = Archive(database, Folder(folder), alone), EvidenceSettings(max_gb=2500e-9)
 
     def kept():
         return sorted(path.stem for path in folder.glob("*.jpg"))
 
     for name in "abcc":
-        archive.put(f"{name}.jpg", bytes(1000), limits)
+        archive.put({f"{name}.jpg": bytes(1000)}, limits)
     with pytest.raises(TooLarge):
-        archive.put("d.jpg", bytes(3000), limits)
+        archive.put({"d.jpg": bytes(3000)}, limits)
     (folder / "plain").write_text("A file where a folder should be.")
     with pytest.raises(Outage):
-        archive.put("plain/e.jpg", bytes(2000), limits)
+        archive.put({"plain/e.jpg": bytes(2000)}, limits)
     archive.sweep(limits, time.time() + 29 * 86400)
     assert kept() == ["b", "c", "theirs"]
     archive.sweep(limits, time.time() + 31 * 86400)

@@ -11,12 +11,15 @@ import structlog
 from yardwatch.alerting.files import Archive, Folder, attach, file_name
 from yardwatch.alerting.recorder import Recorder
 from yardwatch.alerting.snapshots import Snapshots
+from yardwatch.core.arrays import Image
 from yardwatch.core.messages import Event, Frame
 from yardwatch.core.site import Site
 from yardwatch.runtime.lane import Lane
+from yardwatch.runtime.stopwatch import Work
 
 # Takes the video around a camera's moment at once, and gives the slow making of its MP4.
 Cutter = Callable[[str, float], Callable[[], bytes | None]]
+Shown = Callable[[str, Image], None]  # Is given each snapshot, by its URL.
 Begun = Future[dict[str, str]]
 _FRAMES_QUEUED, _CLIPS_QUEUED = 32, 64
 _SWEEP_EVERY_S = 60
@@ -36,11 +39,13 @@ def _only_logged(what: str) -> Iterator[None]:
 class Collector:
     """Recordings wait for it when it falls behind. With a live camera, it leaves evidence out."""
 
-    def __init__(self, site: Site, out: Path, recorder: Recorder, cut: Cutter) -> None:
-        self._site, self._recorder, self._cut = site, recorder, cut
-        self._archive = Archive(recorder.database, Folder(out / "evidence"))
-        self._snapshots = Lane("snapshots", _FRAMES_QUEUED)
-        self._clips = Lane("clips", _CLIPS_QUEUED)
+    def __init__(
+        self, site: Site, out: Path, recorder: Recorder, cut: Cutter, shown: Shown
+    ) -> None:
+        self._site, self._recorder, self._cut, self._shown = site, recorder, cut, shown
+        self._archive = Archive(recorder.database, Folder(out / "evidence"), alone=True)
+        self._snapshots = Lane("snapshots", _FRAMES_QUEUED, Work.EVIDENCE)
+        self._clips = Lane("clips", _CLIPS_QUEUED, Work.EVIDENCE)
         self._live = any(camera.live for camera in site.cameras.values())
         self._open: set[str] = set()
         self._filming: dict[str, list[tuple[float, Event, Begun]]] = {}  # By camera.
@@ -93,7 +98,8 @@ class Collector:
             snapshots = Snapshots(self._site, frame.stamp.camera, frame.pixels(frame.stamp.size_wh))
             for event in events:
                 with _only_logged("snapshot not saved"):
-                    self._attach(event, snapshots.keep(self._archive, event))
+                    name, rgb = snapshots.keep(self._archive, event)
+                    self._shown(self._attach(event, name), rgb)
 
     def _keep_clip(self, event: Event, make: Callable[[], bytes | None], stored: Begun) -> None:
         if stored.result().get(event.key, "muted") == "muted":
@@ -102,11 +108,13 @@ class Collector:
             if (mp4 := make()) is None:
                 raise OSError(f"the spool of camera {event.camera} does not hold its moment")
             name = file_name(self._site.site, event, "clip")
-            self._archive.put(name, mp4, self._site.evidence)
+            self._archive.put({name: mp4}, self._site.evidence)
             self._attach(event, name)
 
-    def _attach(self, event: Event, name: str) -> None:
-        self._recorder.write(lambda connection: attach(connection, event, f"evidence/{name}"))
+    def _attach(self, event: Event, name: str) -> str:
+        url = f"evidence/{name}"
+        self._recorder.write(lambda connection: attach(connection, event, url))
+        return url
 
     def _sweep(self) -> None:
         with _only_logged("old evidence not deleted"):

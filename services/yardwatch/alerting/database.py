@@ -1,8 +1,10 @@
 """The connection to SQLite or PostgreSQL, and its schema kept current."""
 
 import asyncio
+import contextlib
+import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,10 @@ from yardwatch.runtime.files import blaming
 from yardwatch.serving.settings import PREFIX, Settings
 
 T = TypeVar("T")
+# How SQLite begins. A writer that began as a reader would fail if another wrote first.
+_READING = ["BEGIN"]
+_WRITING = ["PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"]
+_NOTING = ["PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"]
 _MIGRATION_LOCK = 0x79617264
 _RACES = 3
 _STAMP = sa.Table(  # Alembic's own.
@@ -58,12 +64,6 @@ def _engine(settings: Settings) -> sa.Engine:
         connection.isolation_level = None  # Python's own BEGIN would leave reads and DDL out.
         connection.execute("PRAGMA journal_mode=WAL")
 
-    @sa.event.listens_for(engine, "begin")
-    def _(connection: sa.Connection) -> None:
-        # Writers wait their turn. One that began as a reader would fail if another wrote first.
-        reads = connection.get_execution_options().get("only_reads")
-        connection.exec_driver_sql("BEGIN" if reads else "BEGIN IMMEDIATE")
-
     return engine
 
 
@@ -102,20 +102,22 @@ class Database:
     """Each call is one transaction, or raises Outage. Any thread or process may make them."""
 
     def __init__(self, settings: Settings) -> None:
-        self._writer, self._thread = _engine(settings), ThreadPoolExecutor(1, "database")
-        self._reader = self._writer.execution_options(only_reads=True)
+        self._engine, self._thread = _engine(settings), ThreadPoolExecutor(1, "database")
         self._ready, self._setting_up = False, threading.Lock()
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
         """It holds up no writer."""
-        return self._transact(self._reader, work)
+        return self._transact(_READING, work)
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
         return self.read(lambda connection: connection.execute(query).all())
 
-    def write(self, work: Callable[[sa.Connection], T]) -> T:
-        """Commit what `work` does. It may be called more than once."""
-        return self._transact(self._writer, work)
+    def write(self, work: Callable[[sa.Connection], T], durable: bool = True) -> T:
+        """Commit what `work` does. It may be called more than once.
+
+        Unless it is `durable`, a power cut before the next durable commit may undo it.
+        """
+        return self._transact(_WRITING if durable else _NOTING, work)
 
     async def run(self, work: Callable[[sa.Connection], T]) -> T:
         """As `write`, one at a time and outside the event loop."""
@@ -123,29 +125,41 @@ class Database:
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
-        self._writer.dispose()
+        self._engine.dispose()
+
+    @contextlib.contextmanager
+    def _begin(self, opening: list[str]) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            if connection.dialect.name == "sqlite":
+                driver: Any = connection.connection.driver_connection
+                try:  # SQLAlchemy would take ten times as long over these.
+                    for statement in opening:
+                        driver.execute(statement)
+                except sqlite3.Error as error:
+                    raise exc.DBAPIError.instance(None, None, error, sqlite3.Error) from None
+            yield connection
 
     def _prepare(self) -> None:
         with self._setting_up:
-            with self._reader.begin() as connection:
+            with self._begin(_READING) as connection:
                 current = _is_current(connection)
             if not current:
-                with self._writer.begin() as connection:
+                with self._begin(_WRITING) as connection:
                     _set_up(connection)
             self._ready = True
 
     def _transact(
-        self, engine: sa.Engine, work: Callable[[sa.Connection], T], races: int = _RACES
+        self, opening: list[str], work: Callable[[sa.Connection], T], races: int = _RACES
     ) -> T:
         try:
             if not self._ready:
                 self._prepare()
-            with engine.begin() as connection:
+            with self._begin(opening) as connection:
                 return work(connection)
         except exc.IntegrityError:
             if not races:
                 raise Outage("database", "other replicas keep changing the same incident") from None
-            return self._transact(engine, work, races - 1)
+            return self._transact(opening, work, races - 1)
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
             raise Outage("database", str(error.orig).partition("\n")[0]) from None
         except exc.TimeoutError:

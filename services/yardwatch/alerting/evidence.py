@@ -73,7 +73,7 @@ class EvidenceStore:
                 name, due_s = None, self._clip_due_s(event)
                 if snapshots:
                     with _unless_too_large():
-                        name = await self._call(snapshots.keep, self._archive, event)
+                        name, _ = await self._call(snapshots.keep, self._archive, event)
                 await self._settle(event, name, frame_offset=None, clip_due_s=due_s)
 
     async def store_clips(self) -> None:
@@ -156,7 +156,7 @@ class EvidenceStore:
             return await self._settle(event, None, clip_due_s=None)
         name, kept = file_name(site.site, event, "clip"), None
         with _unless_too_large():
-            await self._call(self._archive.put, name, mp4, site.evidence)
+            await self._call(self._archive.put, {name: mp4}, site.evidence)
             kept = name
         return await self._settle(event, kept, clip_due_s=None)
 

@@ -1,11 +1,14 @@
 """Evidence files. Only those that the database lists are counted, or ever deleted."""
 
 import contextlib
+import os
 import shutil
+import sys
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 import sqlalchemy as sa
 
@@ -25,8 +28,12 @@ Kind = Literal["snapshot", "plain", "clip"]
 _NAMES = {"snapshot": "{}.jpg", "plain": "plain/{}.jpg", "clip": "{}.mp4"}
 _RESERVE_BYTES, _RESERVE_SHARE = 200e6, 0.05
 _AT_ONCE = 200
-_FORGET = files.delete().where(files.c.name.in_(sa.bindparam("names", expanding=True)))
-_NOTE, _KEPT = files.insert(), sa.select(sa.func.sum(files.c.size), sa.func.min(files.c.stored_s))
+_CACHED_BYTES = 1_000_000
+_NAMED = files.c.name.in_(sa.bindparam("names", expanding=True))
+_NOTE, _FORGET = files.insert(), files.delete().where(_NAMED)
+_SIZES, _TOTAL = sa.select(files.c.size).where(_NAMED), sa.select(sa.func.sum(files.c.size))
+_OLDEST = files.select().order_by(files.c.stored_s).limit(_AT_ONCE)
+_OLDEST_S = sa.select(sa.func.min(files.c.stored_s))
 
 
 def file_name(site: str, event: Event, kind: Kind) -> str:
@@ -68,7 +75,12 @@ class Folder:
             disk = shutil.disk_usage(self._root)
             if disk.free - len(data) < min(_RESERVE_BYTES, _RESERVE_SHARE * disk.total):
                 raise OSError("its disk is nearly full")
-            draft.write_bytes(data)
+            with draft.open("wb") as file:
+                file.write(data)
+                if sys.platform == "linux" and len(data) > _CACHED_BYTES:
+                    # Few clips are ever read, and fresh pages to cache each one are dear in a VM.
+                    os.fdatasync(file.fileno())
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def delete(self, name: str) -> None:
         with as_outage():
@@ -78,48 +90,64 @@ class Folder:
 class Archive:
     """A shelf within the site's limits of age and size."""
 
-    def __init__(self, database: Database, shelf: Shelf) -> None:
-        self._database, self._shelf = database, shelf
+    def __init__(self, database: Database, shelf: Shelf, alone: bool = False) -> None:
+        """If it is `alone` with a new database, it keeps count instead of adding up all files."""
+        self._database, self._shelf, self._alone = database, shelf, alone
+        self._added_bytes, self._counting = 0, threading.Lock()
 
-    def put(self, name: str, data: bytes, limits: EvidenceSettings) -> None:
-        if len(data) > limits.max_gb * 1e9:
-            raise TooLarge(f"a file of {len(data):,} bytes is over evidence.max_gb by itself")
-
-        def note(connection: sa.Connection) -> Sequence[Any]:
-            connection.execute(_FORGET, {"names": [name]})
-            connection.execute(_NOTE, {"name": name, "size": len(data), "stored_s": time.time()})
-            return connection.execute(_KEPT).one()
-
-        total, oldest_s = self._database.write(note)  # First, so that a crash leaves all counted.
-        try:
-            self._shelf.write(name, data)
-        except Outage:
-            self._forget([name])
-            raise
+    def put(self, new: Mapping[str, bytes], limits: EvidenceSettings) -> None:
+        """Files by name."""
+        if (size := max(map(len, new.values()))) > limits.max_gb * 1e9:
+            raise TooLarge(f"a file of {size:,} bytes is over evidence.max_gb by itself")
+        oldest_s = self._list(list(new), new)  # First, so that a crash leaves all counted.
+        for done, (name, data) in enumerate(new.items()):
+            try:
+                self._shelf.write(name, data)
+            except Outage:
+                self._list(list(new)[done:], {})
+                raise
         # Only now: a store that fails must not be emptied.
-        if total > limits.max_gb * 1e9 or oldest_s < time.time() - limits.keep_days * 86400:
-            self.sweep(limits, time.time())
+        excess = self._excess(limits)
+        if excess > 0 or oldest_s < time.time() - limits.keep_days * 86400:
+            self._delete(excess, time.time() - limits.keep_days * 86400)
 
     def sweep(self, limits: EvidenceSettings, now_s: float) -> None:
         """Delete what is too old, and then the oldest until the rest fits the quota."""
-        total = self._database.read(lambda connection: connection.scalar(_KEPT))
-        excess, expiry_s = int(total or 0) - limits.max_gb * 1e9, now_s - limits.keep_days * 86400
-        oldest = files.select().order_by(files.c.stored_s).limit(_AT_ONCE)
+        self._delete(self._excess(limits), now_s - limits.keep_days * 86400)
+
+    def _excess(self, limits: EvidenceSettings) -> float:
+        total = self._added_bytes if self._alone else self._database.rows(_TOTAL)[0][0]
+        return int(total or 0) - limits.max_gb * 1e9
+
+    def _delete(self, excess: float, expiry_s: float) -> None:
         while True:
             gone = []
-            for row in self._database.rows(oldest):
-                if excess <= 0 and row.stored_s >= expiry_s:
+            for name, size, stored_s in self._database.rows(_OLDEST):
+                if excess <= 0 and stored_s >= expiry_s:
                     break
-                self._shelf.delete(row.name)
-                gone.append(row.name)
-                excess -= row.size
+                self._shelf.delete(name)
+                gone.append(name)
+                excess -= size
             if gone:
-                self._forget(gone)
+                self._list(gone, {})
             if len(gone) < _AT_ONCE:
                 return
 
-    def _forget(self, names: list[str]) -> None:
-        self._database.write(lambda c: c.execute(_FORGET, {"names": names}))
+    def _list(self, gone: list[str], new: Mapping[str, bytes]) -> float:
+        """Change the database's list, and give the time of the oldest file on it."""
+
+        def work(connection: sa.Connection) -> tuple[int, float]:
+            if freed := connection.scalars(_SIZES, {"names": gone}).all():
+                connection.execute(_FORGET, {"names": gone})
+            now_s = time.time()
+            if rows := [{"name": n, "size": len(new[n]), "stored_s": now_s} for n in new]:
+                connection.execute(_NOTE, rows)
+            return sum(freed), connection.scalar(_OLDEST_S) or now_s
+
+        freed, oldest_s = self._database.write(work)
+        with self._counting:
+            self._added_bytes += sum(map(len, new.values())) - freed
+        return oldest_s
 
 
 def attach(connection: sa.Connection, event: Event, url: str) -> None:

@@ -23,6 +23,7 @@ from yardwatch.core.site import Site
 from yardwatch.runtime.failures import Outage
 from yardwatch.runtime.files import replacing
 from yardwatch.runtime.lane import Lane
+from yardwatch.runtime.stopwatch import Work
 from yardwatch.serving.settings import Settings
 
 T = TypeVar("T")
@@ -43,7 +44,8 @@ class Recorder:
     ) -> None:
         self._site, self._out, self._announce = site, out, announce
         self._areas = {name: site.camera(name).area for name in site.cameras}
-        self.database, self._lane = Database(Settings(data=out)), Lane("ledger", _QUEUED)
+        self.database = Database(Settings(data=out))
+        self._lane = Lane("ledger", _QUEUED, Work.EVIDENCE)
         self._turn = threading.Lock()  # So that each alert is announced once.
         self._lane.submit(self._begin)
         self._courier = Courier(self.database, site.notify, senders) if senders else None
@@ -97,8 +99,8 @@ class Recorder:
 
         with self._turn:
             result, bodies = self._commit(stored)
-            if bodies:
-                self._commit(lambda connection: append_alerts(connection, self._out))
+            if bodies:  # If its marks are lost, the journal shows what it has already.
+                self._commit(lambda c: append_alerts(c, self._out), durable=False)
         for body in bodies:
             self._announce(Alert.model_validate_json(body))
         return result
@@ -112,11 +114,11 @@ class Recorder:
         finally:
             self.database.close()
 
-    def _commit(self, work: Callable[[sa.Connection], T]) -> T:
+    def _commit(self, work: Callable[[sa.Connection], T], durable: bool = True) -> T:
         deadline = time.monotonic() + _PATIENCE_S
         while True:
             try:
-                return self.database.write(work)
+                return self.database.write(work, durable)
             except Outage as outage:
                 if time.monotonic() > deadline:
                     raise

@@ -24,27 +24,40 @@ _OPENING = sa.select(alerts.c.body).where(alerts.c.incident_id == _OWN, alerts.c
 
 
 def store(
-    connection: sa.Connection, alert: Alert, area: str = "", trace: str | None = None
+    connection: sa.Connection,
+    alert: Alert,
+    area: str = "",
+    trace: str | None = None,
+    before: Incident | None = None,
 ) -> None:
     """Write an incident's new revision, and its alert for publishing. A new one needs its area."""
     incident, started_ms = alert.data, milliseconds(alert.data.started_at)
     row = {"incident_id": alert.subject, "revision": incident.revision, "traceparent": trace}
     values = {"open": incident.ended_at is None, "data": incident.model_dump_json()}
+    listed = listings_of(incident)
     if incident.revision == 1:
         first = {"area": area, "rule": incident.rule, "started_s": incident.started_at.timestamp()}
         connection.execute(_OPEN, {"id": alert.subject, **first, **values})
     else:
         own = {"own": alert.subject}
-        before = Incident.model_validate_json(connection.execute(_STATE, own).scalar_one())
+        before = before or Incident.model_validate_json(
+            connection.execute(_STATE, own).scalar_one()
+        )
         connection.execute(_REVISE, own | values)
-        connection.execute(_UNLIST, {**own, "cameras": ["", *before.cameras], "ms": started_ms})
+        if listed == listings_of(before):
+            listed = []
+        else:
+            connection.execute(_UNLIST, {**own, "cameras": ["", *before.cameras], "ms": started_ms})
     body = alert.model_dump_json()
     connection.execute(_ANNOUNCE, {**row, "body": body, "published": False, "unrouted": True})
-    connection.execute(_LIST, listings_of(incident))
+    if listed:
+        connection.execute(_LIST, listed)
 
 
 def listings_of(incident: Incident) -> list[dict[str, object]]:
-    facts = incident.model_dump(include={"incident_id", "mode", "severity", "rule"}) | {
+    facts = {
+        name: getattr(incident, name) for name in ("incident_id", "mode", "severity", "rule")
+    } | {
         "started_ms": milliseconds(incident.started_at),
         "open": incident.ended_at is None,
         "review": incident.review,
@@ -78,5 +91,6 @@ def amend(
     connection: sa.Connection, incident: Incident, time_s: float, **changes: object
 ) -> Incident:
     """Store and announce a change that does not come from the cameras."""
-    store(connection, alert := revise(site_of(connection, incident), incident, time_s, **changes))
+    alert = revise(site_of(connection, incident), incident, time_s, **changes)
+    store(connection, alert, before=incident)
     return alert.data

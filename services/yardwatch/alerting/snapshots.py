@@ -9,7 +9,7 @@ from yardwatch.core.messages import Event
 from yardwatch.core.site import Site
 from yardwatch.models.blur import private
 from yardwatch.runtime.drawing import RED, draw_box, draw_places
-from yardwatch.runtime.images import to_jpeg
+from yardwatch.runtime.jpeg import Jpeg
 
 _QUALITY = 90
 
@@ -19,18 +19,17 @@ class Snapshots:
 
     def __init__(self, site: Site, camera: str, rgb: Image) -> None:
         self._site, self._rgb = site, private(rgb, site, camera)
-        self._plain = to_jpeg(self._rgb, _QUALITY)
+        self._plain = Jpeg(self._rgb, _QUALITY)
 
-    def keep(self, archive: Archive, event: Event) -> str:
-        """Store the frame plain, and with the rule's places and box. Give the latter's name."""
+    def keep(self, archive: Archive, event: Event) -> tuple[str, Image]:
+        """Store the frame plain, and with the rule's places and box. Give the latter, by name."""
         site, rgb = self._site, self._rgb.copy()
-        archive.put(file_name(site.site, event, "plain"), self._plain, site.evidence)
         draw_places(rgb, site, event.camera, [event.rule])
         if event.stamp and event.box is not None:
             box = rescaled(event.box, event.stamp.size_wh, (rgb.shape[1], rgb.shape[0]))
             # The frame stands off the person, so that it hides nothing of the head.
             margin = 0.06 * (box[3] - box[1])
             draw_box(rgb, box + margin * np.array([-1, -1, 1, 1]), event.rule.title, RED)
-        name = file_name(site.site, event, "snapshot")
-        archive.put(name, to_jpeg(rgb, _QUALITY), site.evidence)
-        return name
+        plain, name = file_name(site.site, event, "plain"), file_name(site.site, event, "snapshot")
+        archive.put({plain: self._plain.data, name: self._plain.like(rgb)}, site.evidence)
+        return name, rgb

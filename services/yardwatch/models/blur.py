@@ -49,6 +49,7 @@ def blurred(rgb: Image, heads: Boxes) -> Image:
 
 
 def private(rgb: Image, site: Site, camera: str) -> Image:
-    """A copy, masked and blurred as the site asks. A mask may be newer than the frame."""
-    rgb = covered(rgb.copy(), masks_of(site, camera))
+    """Masked and blurred as the site asks, on a copy. A mask may be newer than the frame."""
+    if (masks := masks_of(site, camera)) or site.evidence.blur_heads:
+        rgb = covered(rgb.copy(), masks)
     return blurred(rgb, find_heads(rgb)) if site.evidence.blur_heads else rgb

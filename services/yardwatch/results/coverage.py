@@ -16,14 +16,13 @@ class Coverage:
     spans: deque[list[float]] = field(default_factory=lambda: deque(maxlen=_MAX_SPANS))
     watched_s: float = 0.0
     analysed: int = 0
-    width_px: int = 0  # Of its latest picture.
     shed: int = 0
     people: Counter[Headwear] = field(default_factory=Counter)
     problems: Counter[str] = field(default_factory=Counter)
     _watching: bool = False
 
     def add(self, stamp: Stamp) -> None:
-        self.analysed, self.width_px = self.analysed + 1, stamp.size_wh[0]
+        self.analysed += 1
         if self._watching and stamp.time_s - self.spans[-1][1] > LONGEST_STEP_S:
             self._watching = False
             problem = f"no picture for more than {LONGEST_STEP_S:g} s, too long to follow anyone"

@@ -4,6 +4,7 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
+from yardwatch.core.arrays import Image
 from yardwatch.core.evidence import JOURNAL, OLDER_JOURNAL
 from yardwatch.core.messages import Assessment, Frame, Identity, StreamEnd, Stretch, Tracks
 from yardwatch.core.site import Site
@@ -13,6 +14,7 @@ from yardwatch.results.render import Renderer
 from yardwatch.results.report import write_report
 from yardwatch.results.status import FOLDER
 from yardwatch.results.stretches import Stretches
+from yardwatch.results.thumbnails import Thumbnails
 from yardwatch.results.tracks import TrackWriter
 from yardwatch.runtime.files import blaming, require_new
 from yardwatch.runtime.stopwatch import Work, timed
@@ -37,6 +39,8 @@ class ResultsFolder:
             for name, c in site.cameras.items()
         }
         self.incidents: Counter[str] = Counter()
+        self._live = any(camera.live for camera in site.cameras.values())
+        self._thumbnails = Thumbnails(out)
         self._files = contextlib.ExitStack()
         self._files.callback(self._report)
         paths = {n: out / "tracks" / f"{n}.txt" for n, c in site.cameras.items() if not c.live}
@@ -55,7 +59,7 @@ class ResultsFolder:
 
     def configure(self, site: Site) -> None:
         self._site = site
-        if any(camera.live for camera in site.cameras.values()):
+        if self._live:
             self._identities.max_bytes = site.evidence.identities_bytes
         for renderer in self._renderers.values():
             renderer.configure(site)
@@ -77,6 +81,11 @@ class ResultsFolder:
             case StreamEnd():
                 self.coverage[message.camera].end(message)
 
+    def show(self, url: str, snapshot: Image) -> None:
+        """From any thread. A live run may go on until its first incidents are no longer listed."""
+        if not self._live:
+            self._thumbnails.add(url, snapshot)
+
     def draw(self, frame: Frame, assessment: Assessment | None) -> None:
         """Add a frame to its camera's video, with the new assessment if it was analysed."""
         if not self._render:
@@ -92,4 +101,4 @@ class ResultsFolder:
         self._files.close()
 
     def _report(self) -> None:
-        self.incidents = write_report(self._out, self._site, self.coverage)
+        self.incidents = write_report(self._out, self._site, self.coverage, self._thumbnails)

@@ -46,13 +46,15 @@ class Monitor:
         self._waiting: _Waiting = {}
         self._seen: dict[str, _Seen] = {}
         self._shown: dict[str, float] = {}  # The time of the picture on disk.
-        self._lane, self._written_at, self._failing = Lane("console", 1), 0.0, False
+        self._lane, self._written_at, self._failing = Lane("console", 1, Work.RESULTS), 0.0, False
 
     @timed(Work.RESULTS)
     def add(self, message: Tracks | StreamEnd, seen: tuple[Image, Assessment] | None) -> None:
         name = message.stamp.camera if isinstance(message, Tracks) else message.camera
         if len(waiting := self._waiting.setdefault(name, [])) < _MAX_WAITING:
-            waiting.append(replace(message, crops=None) if isinstance(message, Tracks) else message)
+            if isinstance(message, Tracks) and message.crops:
+                message = replace(message, crops=None)
+            waiting.append(message)
         health = self._health[name]
         if isinstance(message, StreamEnd):
             health.problem = message.problem
@@ -83,7 +85,6 @@ class Monitor:
         waiting, self._waiting = self._waiting, {}
         self._lane.submit(self._write, status, waiting, dict(self._seen))
 
-    @timed(Work.RESULTS)
     def _write(self, status: Status, waiting: _Waiting, seen: dict[str, _Seen]) -> None:
         try:
             self._folder.mkdir(exist_ok=True)

@@ -1,6 +1,5 @@
 """report.html: one file that needs nothing else, made from alerts.jsonl and the coverage."""
 
-import base64
 import fileinput
 import itertools
 from collections import Counter
@@ -8,20 +7,16 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import cv2
 import jinja2
-import numpy as np
 
 from yardwatch.core.alerts import Alert, Incident
 from yardwatch.core.evidence import JOURNAL, OLDER_JOURNAL
 from yardwatch.core.site import Site
 from yardwatch.results.coverage import Coverage
+from yardwatch.results.thumbnails import MAX_PICTURES, Thumbnails
 from yardwatch.runtime.files import replacing
 
 _MAX_LISTED = 2000
-_MAX_PICTURES = 300
-_PICTURE_WIDTH_PX = 640
-_SHRUNK = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
 
 def duration(seconds: float) -> str:
@@ -29,7 +24,9 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=int(seconds))).removeprefix("0:").removeprefix("0")
 
 
-def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counter[str]:
+def write_report(
+    out: Path, site: Site, coverage: dict[str, Coverage], thumbnails: Thumbnails
+) -> Counter[str]:
     """Write the report, and give the number of incidents by rule name."""
     journals = [*filter(Path.exists, [out / OLDER_JOURNAL]), out / JOURNAL]
     with fileinput.FileInput(journals, encoding="utf-8") as lines:
@@ -37,8 +34,8 @@ def write_report(out: Path, site: Site, coverage: dict[str, Coverage]) -> Counte
     firsts = ((one.incident_id, item) for one in incidents for item in one.evidence[:1])
     snapshots = ((name, item) for name, item in firsts if item.kind == "snapshot")
     pictures = {
-        name: _data_url(out / item.url, coverage[item.camera].width_px)
-        for name, item in itertools.islice(snapshots, _MAX_PICTURES)
+        name: thumbnails.data_url(item.url)
+        for name, item in itertools.islice(snapshots, MAX_PICTURES)
     }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yardwatch.results", "."),
@@ -78,23 +75,6 @@ def _latest(alerts: Iterable[Alert]) -> tuple[list[Incident], Counter[str]]:
         if len(incidents) > _MAX_LISTED:
             del incidents[next(iter(incidents))]
     return sorted(incidents.values(), key=lambda incident: incident.started_at), counts
-
-
-def _data_url(path: Path, width_px: int) -> str | None:
-    """A JPEG is quickest shrunk while it is decoded."""
-    times = max(n for n in _SHRUNK if n == 1 or width_px >= n * _PICTURE_WIDTH_PX)
-    try:
-        bgr = cv2.imdecode(np.fromfile(path, np.uint8), _SHRUNK[times])
-    except (OSError, cv2.error):
-        bgr = None
-    if bgr is None:
-        return None  # Someone has cleared out the evidence during a long run.
-    height, width = bgr.shape[:2]
-    if width > _PICTURE_WIDTH_PX:
-        size_wh = _PICTURE_WIDTH_PX, max(1, height * _PICTURE_WIDTH_PX // width)
-        bgr = cv2.resize(bgr, size_wh)
-    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 78])
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 
 
 def _timeline(camera: str, seen: Coverage, incidents: list[Incident]) -> dict[str, object] | None:

@@ -10,6 +10,9 @@ from yardwatch.core.arrays import Floats
 from yardwatch.core.boxes import to_ltwh
 from yardwatch.core.messages import LONGEST_STEP_S, Tracks
 
+_ROW = "%d,%d,%.1f,%.1f,%.1f,%.1f,%.3f,-1,-1,-1\n"
+_AT_ONCE = 32  # Frames. One at a time, each would find the caches emptied by the detector.
+
 
 def mot_values(tracks: Tracks) -> Floats:
     """(N, 5): left, top, width, height and score."""
@@ -17,7 +20,7 @@ def mot_values(tracks: Tracks) -> Floats:
 
 
 def mot_row(frame: int, track_id: int, values: list[float]) -> str:
-    return "{},{},{:.1f},{:.1f},{:.1f},{:.1f},{:.3f},-1,-1,-1\n".format(frame, track_id, *values)
+    return _ROW % (frame, track_id, *values)
 
 
 @dataclass(slots=True)
@@ -38,8 +41,19 @@ class TrackWriter:
         self._file = file
         self._trails: dict[int, _Trail] = {}
         self._rows: list[tuple[int, int, str]] = []
+        self._waiting: list[Tracks] = []
 
     def add(self, tracks: Tracks) -> None:
+        self._waiting.append(tracks)
+        if len(self._waiting) == _AT_ONCE:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for tracks in waiting:
+            self._interpolate(tracks)
+
+    def _interpolate(self, tracks: Tracks) -> None:
         frame, now_s = tracks.stamp.number, tracks.stamp.time_s
         self._trails = {
             track_id: trail
@@ -61,6 +75,7 @@ class TrackWriter:
         self._write_before(min(pending, default=frame))
 
     def close(self) -> None:
+        self._catch_up()
         self._write_before(float("inf"))
         self._file.close()
 

@@ -13,8 +13,8 @@ T = TypeVar("T")
 class Lane:
     """One thread with a bounded queue. A job's failure is raised by a later call."""
 
-    def __init__(self, name: str, room: int) -> None:
-        self._thread, self._room = ThreadPoolExecutor(1, name), room
+    def __init__(self, name: str, room: int, work: Work) -> None:
+        self._thread, self._room, self._work = ThreadPoolExecutor(1, name), room, work
         self._jobs = deque[Future[Any]]()
 
     @property
@@ -25,7 +25,7 @@ class Lane:
     def submit(self, job: Callable[..., T], *arguments: object) -> Future[T]:
         """It waits while the lane is full."""
         self.settle(self._room - 1)
-        self._jobs.append(future := self._thread.submit(timed(Work.EVIDENCE)(job), *arguments))
+        self._jobs.append(future := self._thread.submit(timed(self._work)(job), *arguments))
         return future
 
     def settle(self, unfinished: int) -> None:
