@@ -33,7 +33,7 @@ from yardwatch.ingest.decoder import Decoder
 from yardwatch.ingest.live import LiveCamera
 from yardwatch.ingest.picture import Picture
 from yardwatch.results.run_site import RunSite
-from yardwatch.runtime.feed import Item
+from yardwatch.runtime.feed import Handler
 from yardwatch.runtime.inbox import Inbox
 
 SIZE_WH, CAMERAS = (640, 360), ("gate", "deck")
@@ -105,7 +105,7 @@ class Script:
         self._spools = {name: source.keeping.spool for name, source in sources.items()}
         return self
 
-    def items(self, _stop: threading.Event) -> Iterator[Item]:
+    def run(self, handle: Handler, _stop: threading.Event) -> None:
         began_s, random, present = time.time() - self._seconds, np.random.default_rng(0), []
         spent, marks = Counter[str](), (time.thread_time(), time.process_time())
         for second in range(self._seconds):
@@ -114,7 +114,8 @@ class Script:
             present += visitors(second, random)
             items = [self._item(name, second, began_s + second, present) for name in CAMERAS]
             spent.update(script=time.thread_time() - at, frames=len(items))
-            yield from items
+            for item in items:
+                handle(*item)
             if second % 600 == 599:
                 run = time.thread_time() - marks[0], time.process_time() - marks[1]
                 self._sample(second, spent, *(each - spent["script"] for each in run))
@@ -130,7 +131,7 @@ class Script:
         with (self._folder / "samples.jsonl").open("a") as file:
             print(json.dumps(one), file=file)
 
-    def _item(self, camera: str, second: int, time_s: float, present: list[Visitor]) -> Item:
+    def _item(self, camera: str, second: int, time_s: float, present: list[Visitor]) -> tuple:
         if camera == CAMERAS[1] and (down_s := (second + 900) % OUTAGE_EVERY_S) < OUTAGE_S:
             lost = StreamEnd(camera, time_s, Ending.SOURCE_LOST)
             return Tick(camera, time_s) if down_s else lost, None
@@ -138,9 +139,6 @@ class Script:
         stamp = Stamp(camera, second + 1, time_s, None, SIZE_WH)
         frame = Frame(stamp, lambda _: self._rgb.copy(), self._rgb, inspect=True)
         return frame, detections(stamp, second, present)
-
-    def close(self) -> None:
-        pass
 
 
 def _anew(picture: Picture) -> Picture:

@@ -4,8 +4,8 @@ cameras -> ingest -frames-> detection -detections-> tracking -tracks-> behaviour
                                                              -views-> reid -identities->
 
 A stage turns a message into messages and never sees how they travel. Here they are passed by
-reference; ingest and detection run in threads, as do alerting's database and evidence, and the
-other stages run in the caller's.
+reference. Ingest and detection run side by side, as do alerting's database and evidence; the other
+stages take one message at a time.
 Each stage's service.py puts the same stage on Kafka instead.
 """
 
@@ -149,31 +149,37 @@ class Pipeline:
                 parts.callback(part.close)
             bars = parts.enter_context(progress_bars())
             tasks = {n: bars.add_task(n, total=s.duration_s) for n, s in self._sources.items()}
-            try:
-                for message, detections in feed.items(stop):
-                    if isinstance(message, Frame):
-                        self._on_frame(message, detections)
+
+            def handle(message: Frame | Signal, detections: Detections | None) -> bool:
+                if isinstance(message, Frame):
+                    self._on_frame(message, detections)
+                    if message.inspect and message.stamp.offset_s:
                         bars.update(tasks[message.stamp.camera], completed=message.stamp.offset_s)
-                    else:
-                        self._on_signal(message)
-                        if message.camera not in self.unfinished:
-                            bars.update(tasks[message.camera], total=1, completed=1)
-                    if not self.unfinished:
-                        break
-                    self._monitor.tick()
-                    if time.monotonic() - self._chores_at > _CHORES_EVERY_S:
-                        self._chores_at = time.monotonic()
-                        self._alerting.tick()
-                        self._collector.tick()
-                        self._trimmer.tick()
-                        self._follow_site_file()
+                else:
+                    self._on_signal(message)
+                    if message.camera not in self.unfinished:
+                        bars.update(tasks[message.camera], total=1, completed=1)
+                if self.unfinished:
+                    self._do_chores()
+                return bool(self.unfinished)
+
+            try:
+                feed.run(handle, stop)
             finally:
                 for name in sorted(self.unfinished):
                     self._pass_on(StreamEnd(name, self._latest_s.get(name, 0), Ending.STOPPED))
                     self.results.coverage[name].shed = feed.inbox.shed[name]
                 for name, cuts in self.results.cuts.items():
                     self._alerting.renumber(name, cuts.parts())
-                feed.close()
+
+    def _do_chores(self) -> None:
+        self._monitor.tick()
+        if time.monotonic() - self._chores_at > _CHORES_EVERY_S:
+            self._chores_at = time.monotonic()
+            self._alerting.tick()
+            self._collector.tick()
+            self._trimmer.tick()
+            self._follow_site_file()
 
     def _follow_site_file(self) -> None:
         """A file with a mistake is refused, and the last good one stays in force."""

@@ -198,13 +198,14 @@ def test_inference_six_times_too_slow_sheds_fairly_and_leaves_no_backlog(urls):
     names, stamps = "abc", []
     camera = Camera(source=urls["h264"], analyse_fps=2)
     sources = {name: LiveCamera(name, camera) for name in names}
-    feed = Feed(sources, lambda frame: time.sleep(1), workers=1)  # Six frames come meanwhile.
-    for message, _ in feed.items(threading.Event()):
+    feed = Feed(sources, lambda frame: time.sleep(1), cores=1)  # Six frames come meanwhile.
+
+    def handle(message, _):
         if isinstance(message, Frame) and len(feed.inbox.shed) == 3:  # All have connected.
             stamps.append((message.stamp, time.time()))
-        if len(stamps) == 8:
-            break
-    feed.close()
+        return len(stamps) < 8
+
+    feed.run(handle, threading.Event())
     assert sorted(stamp.camera for stamp, _ in stamps[2:]) == sorted(names * 2)
     assert min(feed.inbox.shed[name] for name in names) >= 5
     stamp, taken_s = stamps[-1]

@@ -1,5 +1,6 @@
-import itertools
 import threading
+import time
+from dataclasses import replace
 
 import pytest
 
@@ -44,25 +45,37 @@ class Counting:
 
     def read(self, emit, stop):
         for number in range(self.count):
-            emit(frame(self.name, number))
+            emit(replace(frame(self.name, number), small="pixels"))
         if not self.count:
             raise RuntimeError("a bug")
 
 
-def test_recordings_lose_no_frame_and_keep_their_order():
-    feed = Feed({name: Counting(name, 500) for name in "abc"}, None, workers=2)
-    items = feed.items(threading.Event())
-    stamps = [next(items)[0].stamp for _ in range(1500)]
-    feed.close()
+def first(count, feed):
+    stamps = []
+    feed.run(lambda frame, _: stamps.append(frame.stamp) or len(stamps) < count, threading.Event())
+    return stamps
+
+
+def test_recordings_lose_no_frame_and_keep_their_order_however_long_detection_takes():
+    def detect(frame):
+        time.sleep(0.002 * (frame.stamp.number % 7 == 0))
+
+    stamps = first(1500, Feed({name: Counting(name, 500) for name in "abc"}, detect, cores=3))
     for name in "abc":
         assert [stamp.number for stamp in stamps if stamp.camera == name] == list(range(500))
 
 
-def test_a_failure_in_a_cameras_thread_reaches_the_caller():
-    feed = Feed({"a": Counting("a", 0)}, None, workers=1)
+@pytest.mark.parametrize("failing", ["camera", "detection", "handler"])
+def test_a_failure_in_any_thread_reaches_the_caller(failing):
+    def step(name, frame):
+        if name == failing and frame.stamp.number == 20:
+            raise RuntimeError("a bug")
+        return True
+
+    source = Counting("a", 0 if failing == "camera" else 50)
+    feed = Feed({"a": source}, lambda frame: step("detection", frame), cores=2)
     with pytest.raises(RuntimeError, match="a bug"):
-        next(feed.items(threading.Event()))
-    feed.close()
+        feed.run(lambda frame, _: step("handler", frame), threading.Event())
 
 
 class Paced:
@@ -82,10 +95,9 @@ class Paced:
 def test_a_still_recording_waits_for_a_busy_one_of_the_same_time():
     opened = threading.Barrier(2)
     sources = {"busy": Paced("busy", 1, opened), "still": Paced("still", 5, opened)}
-    feed, lead_s, busy_s = Feed(sources, None, 1, abreast=sources), 0, 0
-    for message, _ in itertools.islice(feed.items(threading.Event()), 120):
-        if message.stamp.camera == "busy":
-            busy_s = message.stamp.offset_s
-        lead_s = max(lead_s, message.stamp.offset_s - busy_s)
-    feed.close()
+    lead_s, busy_s = 0, 0
+    for stamp in first(120, Feed(sources, None, 1, abreast=sources)):
+        if stamp.camera == "busy":
+            busy_s = stamp.offset_s
+        lead_s = max(lead_s, stamp.offset_s - busy_s)
     assert lead_s <= 10

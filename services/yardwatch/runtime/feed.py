@@ -1,17 +1,16 @@
 """Overlaps decoding with inference: a thread for each camera, and one pool for all of them."""
 
-import queue
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Mapping
 from typing import Protocol
 
 from yardwatch.core.messages import Detections, Frame, Signal
 from yardwatch.runtime.abreast import Abreast
 from yardwatch.runtime.inbox import Inbox
 
-_POLL_S = 0.1
-Item = tuple[Frame | Signal, Detections | None]
+_POLL_S, _PATIENCE_S = 0.1, 5
+# Takes a message, and its detections if it was analysed. It says whether more are wanted.
+Handler = Callable[[Frame | Signal, Detections | None], bool]
 
 
 class Source(Protocol):
@@ -22,42 +21,44 @@ class Source(Protocol):
 
 
 class Feed:
-    """Gives each camera's messages in order, the analysed frames with their detections."""
+    """Detects side by side, and hands on one message at a time, each camera's in order.
+
+    A worker hands on its own frame, since passing it to another thread costs as much as the rules.
+    """
 
     def __init__(
         self,
         sources: Mapping[str, Source],
         detect: Callable[[Frame], Detections],
-        workers: int,
+        cores: int,
         abreast: Collection[str] = (),
     ) -> None:
         """Recordings among `abreast` are read in step with each other."""
+        self._sources, self._detect = sources, detect
+        self._workers = cores + (cores > 1)  # One more, for when another waits for its turn.
         self._abreast, self._in_step = Abreast(), abreast
         self.inbox = Inbox()
-        self._detect, self._turn = detect, threading.Lock()
-        self._results = queue.SimpleQueue[Future[Item]]()
-        self._slots = threading.Semaphore(workers + 1)
-        self._closing = threading.Event()
-        self._threads = [self._start(self._work) for _ in range(workers)]
-        self._threads += [self._start(self._read, name, source) for name, source in sources.items()]
+        self._taking, self._handling = threading.Lock(), threading.Lock()
+        self._latest = threading.Lock()  # Held until the message taken last has been handed on.
+        self._ended, self._closing = threading.Event(), threading.Event()
+        self._failures: list[Exception] = []
 
-    def items(self, stop: threading.Event) -> Iterator[Item]:
-        """Yield until `stop` is set. A failure in any thread is raised here."""
-        while not stop.is_set():
-            try:
-                result = self._results.get(timeout=_POLL_S)
-            except queue.Empty:
-                continue
-            item = result.result()
-            self._slots.release()
-            yield item
-
-    def close(self) -> None:
-        self._closing.set()
-        self.inbox.close()
-        self._slots.release(len(self._threads))
-        for thread in self._threads:
-            thread.join(timeout=5)
+    def run(self, handle: Handler, stop: threading.Event) -> None:
+        """Until `handle` wants no more or `stop` is set. A failure in any thread is raised here."""
+        threads = [self._start(self._work, handle) for _ in range(self._workers)]
+        threads += [self._start(self._read, *named) for named in self._sources.items()]
+        try:
+            while not (self._ended.wait(_POLL_S) or stop.is_set()):
+                pass
+        finally:
+            self._ended.set()
+            with self._handling:  # From here on, the caller has the other stages to itself.
+                self._closing.set()
+            self.inbox.close()
+            for thread in threads:
+                thread.join(_PATIENCE_S)
+        if self._failures:
+            raise self._failures[0]
 
     def _read(self, name: str, source: Source) -> None:
         def put(message: Frame | Signal) -> None:
@@ -70,31 +71,35 @@ class Feed:
         finally:
             self._abreast.leave(name)
 
-    def _work(self) -> None:
-        while True:
-            with self._turn:  # So that results queue up in the order of their messages.
-                # A slot comes first, so that frames wait in the inbox, where stale ones are shed.
-                if not (self._slots.acquire() and (message := self.inbox.take())):
+    def _work(self, handle: Handler) -> None:
+        while not self._ended.is_set():
+            with self._taking:
+                if not (message := self.inbox.take()):
                     return
-                self._results.put(result := Future[Item]())
+                before, self._latest = self._latest, (own := threading.Lock())
+                own.acquire()
+            more = False
             try:
-                result.set_result(self._analyse(message))
+                found = None
+                if isinstance(message, Frame) and message.small is not None:
+                    found = self._detect(message)
+                with before, self._handling:
+                    more = not self._ended.is_set() and handle(message, found)
             except Exception as error:
-                result.set_exception(error)
-
-    def _analyse(self, message: Frame | Signal) -> Item:
-        if isinstance(message, Frame) and message.small is not None:
-            return message, self._detect(message)
-        return message, None
+                self._failures.append(error)
+            finally:
+                if not more:
+                    self._ended.set()
+                own.release()
 
     def _start(self, work: Callable[..., None], *arguments: object) -> threading.Thread:
         def guarded() -> None:
             try:
                 work(*arguments)
             except Exception as error:
-                failure: Future[Item] = Future()
-                failure.set_exception(error)
-                self._results.put(failure)
+                if not self._closing.is_set():
+                    self._failures.append(error)
+                self._ended.set()
 
         thread = threading.Thread(target=guarded, daemon=True)
         thread.start()

@@ -26,7 +26,7 @@ from yardwatch.training.teacher import TeacherLabels, read_teacher_labels
 SURE_SCORE = 0.85  # DETR is overconfident: below this, many of its boxes are doubles or wrong.
 _DOUBTFUL_SCORE = 0.6  # Below this they are mostly posts and signs, which must be denied.
 HAT_INTEREST = 4  # Hats are rare, so they are drawn this much more often.
-_SAME_HEAD_IOU = 0.4
+_SAME_IOU = 0.4
 _Row = tuple[str, bool, NDArray[np.float32]]  # A class, whether it is sure, and its box.
 log = structlog.get_logger()
 
@@ -129,13 +129,18 @@ def _rows(found: TeacherLabels | None, wanted: Collection[str]) -> list[_Row]:
     ]
 
 
+def _is_among(row: _Row, rows: list[_Row]) -> bool:
+    boxes = np.array([box for name, _, box in rows if name == row[0]], float).reshape(-1, 4)
+    return bool((iou(row[2][None].astype(float), boxes) > _SAME_IOU).any())
+
+
 def _with_hats(rows: list[_Row], judged: list[_Row], complete: bool) -> list[_Row]:
     """Heads that were not judged may wear a hat. Unless `complete`, the judged ones are added."""
     others = [row for row in rows if row[0] != "head"]
     heads = [row for row in rows if row[0] == "head"] if complete else judged
     boxes = np.array([box for _, _, box in judged], float).reshape(-1, 4)
     for _, sure, box in heads:
-        same = np.flatnonzero(iou(box[None].astype(float), boxes)[0] > _SAME_HEAD_IOU)
+        same = np.flatnonzero(iou(box[None].astype(float), boxes)[0] > _SAME_IOU)
         others.append((judged[same[0]][0] if sure and len(same) else "head", sure, box))
         if not (sure and len(same)):
             others.append((CAP, False, box))
@@ -154,7 +159,8 @@ def _picture(
     known.update(data.teacher if taught else [], ["head"] if heads else [])
     boxed = zip(own.names, own.sure.tolist(), own.boxes, strict=True)
     rows = [(data.labels[name], sure, box) for name, sure, box in boxed if name in data.labels]
-    rows += _rows(taught, data.teacher) + _rows(heads, ["head"])
+    rows += [row for row in _rows(taught, data.teacher) if not _is_among(row, rows)]
+    rows += _rows(heads, ["head"])
     if head_and_hat(classes) and CAP not in known:
         rows = _with_hats(rows, _rows(hats, ["head", CAP]), complete="head" in known)
         known.update([CAP] if "head" in known else [])

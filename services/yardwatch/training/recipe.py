@@ -16,7 +16,7 @@ class DataSet(StrictModel):
     folder: str = Field(description="Relative to the data folder.")
     images: Names = Field(min_length=1, description="Its picture folders or lists to train on.")
     labels: dict[str, str] = Field({}, description="Its own class names to the detector's.")
-    teacher: Names = Field([], description="Classes that the teacher labels instead.")
+    teacher: Names = Field([], description="Classes that the teacher labels, or completes.")
     absent: Names = Field([], description="Classes that none of its pictures shows.")
     decoys: Names = Field([], description="Its own classes that could be taken for flames.")
     bare_headed: bool = Field(False, description="Its people wear no helmets: heads are `head`.")
