@@ -84,6 +84,8 @@ def test_state_saved_before_there_were_rules_about_things_still_opens():
     saved = {key: saved[key] for key in ("people", "silences", "blazes", "frame_s", "problem")}
     for key in ("label", "labels", "anchor", "trail", "seat", "posture", "gaits"):
         del saved["people"]["gate/1"][key]
+    (dwell,) = saved["people"]["gate/1"]["dwells"].values()
+    dwell["deep_looks"] = round(dwell.pop("deep_share") * dwell["looks"])
     record = StateRecord(state=json.dumps(saved).encode())
     assert states.from_records(behaviour.CameraState, {"gate": record})["gate"].open_events
 

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from scenes import Walker, alerts_from, frames, incidents, length_s, play, site
+from scenes import START_S, Walker, alerts_from, frames, incidents, length_s, play, site
 from yardwatch.core.messages import Ending
 
 RULE = {"type": "intrusion", "zone": "crane"}
@@ -188,3 +188,44 @@ def test_something_that_looked_like_a_person_for_one_moment_raises_nothing():
     for message in messages[:2]:
         message.scores[:] = 0.7
     assert alerts_from(CRANE, messages) == []
+
+
+@pytest.mark.parametrize("fps", [2, 4, 30])
+@pytest.mark.parametrize("entry_s", [3.05, 3.3])
+def test_the_onset_is_when_the_edge_was_crossed_whatever_the_frame_rate(fps, entry_s):
+    walker = Walker([(0, 500 - 60 * entry_s, 400), (entry_s + 3, 680, 400)])
+    (incident,) = incidents(play(CRANE, [walker], 6, fps=fps))
+    assert incident.offset_s == pytest.approx(entry_s, abs=0.05)
+
+
+def test_someone_who_turns_up_inside_is_timed_from_their_first_frame():
+    (incident,) = incidents(play(CRANE, [standing(700, 4, hidden=[(0, 2)])], 5, fps=2))
+    assert incident.offset_s == 2
+
+
+def test_someone_who_enters_behind_a_pillar_is_timed_from_the_edge():
+    walker = Walker([(0, 320, 400), (5, 620, 400)], hidden=[(2, 4)])
+    (incident,) = incidents(play(CRANE, [walker], 5))
+    assert incident.offset_s == pytest.approx(3, abs=0.1)
+
+
+def test_one_stretched_box_is_no_entry_at_the_lowest_rate_either():
+    messages = list(frames([standing(499, 9)], 9, fps=1))
+    messages[4].boxes[0, 2] += 30
+    assert alerts_from(site({**RULE, "min_duration_s": 0.5}), messages) == []
+
+
+def test_a_long_wait_on_the_edge_does_not_delay_the_alert():
+    walker = Walker([(0, 502, 400), (20, 502, 400), (22, 600, 400)])
+    assert 20 < play(CRANE, [walker], 22)[0].time.timestamp() - START_S < 21
+
+
+def test_someone_who_walks_behind_another_just_after_both_appeared_is_not_taken_for_them():
+    behind = Walker([(0, 640, 400), (0.7, 698, 400)])
+    found = incidents(play(CRANE, [behind, Walker([(0, 740, 400), (3, 590, 400)])], 3))
+    assert [incident.track_ids for incident in found] == [[2]]
+
+
+def test_a_stranger_who_barely_fits_a_hidden_person_in_both_place_and_size_is_reported():
+    second = Walker([(4, 790, 420), (7, 790, 420)], size=(56, 140))
+    assert len(incidents(play(CRANE, [standing(700, 3), second], 7))) == 2

@@ -28,7 +28,7 @@ def standing(x, y, **more):
 
 def test_a_vehicle_in_the_zone_is_one_incident_that_names_no_person():
     (incident,) = incidents(play(NO_VEHICLES, [vehicle(), standing(700, 550)], 8, jitter=2))
-    assert incident.reason == "A forklift was in crane for 1.0 s."
+    assert incident.reason == "A forklift was in crane for 1.1 s."
     assert (incident.track_ids, incident.identity) == ([2], "gate/2")  # The person is 1.
     assert incident.offset_s == pytest.approx(4, abs=0.3)
 

@@ -19,6 +19,7 @@ _DOUBLE_REACH = 0.12
 _PACES = (0.5, 1.3)
 _SIZE_RATIO, _SIZE_RATIO_PER_S, _MAX_SIZE_RATIO = 1.2, 0.25, 2.2
 _MAX_COLOUR_DIFFERENCE = 0.28
+_MAX_DOUBT = 1.5  # Squared shares of the limits on place, size and clothes, added up.
 _MAX_TRACK_IDS = 100
 
 
@@ -92,6 +93,7 @@ class People:
     def _merge(self, new: Person, old: Person) -> Person:
         del self._present[new.name]
         old.track_ids += new.track_ids
+        old.dwells, old.sides = new.dwells | old.dwells, new.sides | old.sides
         self._by_track.update(dict.fromkeys(new.track_ids, old))
         while len(old.track_ids) > _MAX_TRACK_IDS:  # A poster can flicker for ever.
             del self._by_track[old.track_ids.pop(1)]
@@ -127,13 +129,17 @@ def _likelihoods(hidden: list[Person], new: list[Person], stamp: Stamp, hidden_s
     along = np.minimum(np.maximum((moved / (path + 1e-9)).real, _PACES[0]), _PACES[1])
     walks_on = ((old_velocity * velocity.conj()).real > 0) & ~overdue
     distance = np.minimum(abs(moved), abs(moved - walks_on * along * path))
-    # Two tracks that were seen side by side are one person only if they lay on top of each other.
-    overlapped = last_s >= np.array([person.first_s for person in new])
+    # Two tracks that were seen together are one person only if they lay on each other all along.
+    together_s = last_s - np.array([person.first_s for person in new])
+    distance += abs(velocity - old_velocity) * np.maximum(together_s, 0)
+    unseen_s = np.maximum(-together_s, 0)
     # Anyone who vanished at the side of the picture has most likely left.
     at_side = np.array([[p.box[0] < 1 or p.box[2] > stamp.size_wh[0] - 1] for p in hidden])
-    reach = _REACH + _REACH_GROWTH * np.sqrt(gap_s) * ~(overdue | at_side)
-    reach = np.where(overlapped, _DOUBLE_REACH, reach) * (size := np.maximum(old_size, new_size))
-    ratio = np.minimum(_SIZE_RATIO + _SIZE_RATIO_PER_S * gap_s, _MAX_SIZE_RATIO)
+    reach = _REACH + _REACH_GROWTH * np.sqrt(unseen_s) * ~(overdue | at_side)
+    reach = np.where(together_s >= 0, _DOUBLE_REACH, reach) * np.maximum(old_size, new_size)
+    ratio = np.minimum(_SIZE_RATIO + _SIZE_RATIO_PER_S * unseen_s, _MAX_SIZE_RATIO)
     clothes = colours.difference(*(np.array([p.colours for p in side]) for side in (hidden, new)))
-    alike = (size < ratio * np.minimum(old_size, new_size)) & (clothes < _MAX_COLOUR_DIFFERENCE)
+    shares = distance / reach, np.log(new_size / old_size) / np.log(ratio)
+    doubts = np.square([*shares, clothes / _MAX_COLOUR_DIFFERENCE])
+    alike = (doubts.max(0) < 1) & (doubts.sum(0) < _MAX_DOUBT)
     return np.asarray(alike * (1 - distance / reach) * (1 - clothes))

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from yardwatch.behaviour.headwear import HeadVote
 from yardwatch.behaviour.timers import Dwell, Posture, Seat, Side
@@ -41,6 +44,8 @@ class Person:
     seat: Seat | None = None
     posture: Posture = field(default_factory=Posture)
     gaits: dict[str, float] = field(default_factory=dict)  # By rule type, from 0 to 1.
+    # When and where they were seen the time before. Each look sets it, so it is not saved.
+    before: Annotated[tuple[float, Floats] | None, Field(exclude=True)] = None
 
     def sits_in(self, labels: Collection[str]) -> bool:
         return self.seat is not None and self.seat.label in labels
@@ -57,6 +62,7 @@ class Person:
         return self.posture.down or (bool(self.hazards) and self.still_s >= after_s)
 
     def note_look(self, tracks: Tracks, row: int) -> None:
+        self.before = (self.seen_s, self.box) if self.seen_s < tracks.stamp.time_s else None
         self.seen_s, self.box, self.unwatched_s = tracks.stamp.time_s, tracks.boxes[row], 0
         self.velocity_xy, self.colours = tracks.velocities_xy[row], tracks.colours[row]
 

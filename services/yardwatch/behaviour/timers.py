@@ -20,7 +20,7 @@ class Dwell:
     lapsed_s: float = 0.0  # How long it has now been seen not to hold.
     score_sum: float = 0.0
     looks: int = 0
-    deep_looks: int = 0  # Those on which they were clear of the zone's edge.
+    deep_share: float = 0.0  # Of the late looks, those on which they were clear of the zone's edge.
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
@@ -34,6 +34,10 @@ class Dwell:
         if holds:
             self.held_until_s, self.lapsed_s = now_s, 0
             self.score_sum, self.looks = self.score_sum + score, self.looks + 1
+
+    def note_depth(self, deep: bool, weight: float) -> None:
+        """After a look on which it held, which counts for at least `weight`."""
+        self.deep_share += (deep - self.deep_share) * min(max(1 / self.looks, weight), 1)
 
     def has_lasted(self, duration_s: float, seen_share: float = 0) -> bool:
         duration_s -= 1e-3  # Sums of frame times fall a hair short.

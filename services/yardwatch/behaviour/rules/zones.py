@@ -1,11 +1,13 @@
 """The rules about someone, or something, that stays in some state while in a zone."""
 
+import math
 from dataclasses import replace
 
 from yardwatch.behaviour.person import Person
 from yardwatch.behaviour.rules.area import Area
 from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.behaviour.timers import Dwell
+from yardwatch.core.boxes import feet_xy
 from yardwatch.core.floor import Floor
 from yardwatch.core.labels import PERSON
 from yardwatch.core.messages import Ending, Event
@@ -35,7 +37,7 @@ class ZoneWatch(Watch):
             # Time runs from the edge. To open, the feet must get clearly in; to close, clearly out.
             holds = breaking[row] and depth > (-1 if self.key in person.hazards else 0)
             if holds or self.key in person.dwells:
-                events.append(self._time(scene, row, holds, depth > 1))
+                events.append(self._time(scene, row, holds, depth))
         return list(filter(None, events))
 
     def _breaks_rule(self, person: Person) -> bool:
@@ -48,12 +50,25 @@ class ZoneWatch(Watch):
         verb = "stood" if person.label == PERSON else "was"
         return f"A {person.label} {verb} in {self.rule.zone or 'view'} for {held_s:.1f} s."
 
-    def _time(self, scene: Scene, row: int, holds: bool, deep: bool) -> Event | None:
+    def _head_start_s(self, scene: Scene, row: int, depth: float) -> float:
+        """How long ago someone came in who is now first seen inside, whatever the frame rate."""
+        if not (before := scene.people[row].before):
+            return scene.step_s  # A track is confirmed on its second frame.
+        if math.isinf(depth):
+            return 0
+        seen_s, box = before
+        heights = scene.heights[row : row + 1]
+        was = float(self._area.depths(feet_xy(box[None]), heights, scene.stamp.size_wh)[0])
+        return (scene.stamp.time_s - seen_s) * depth / (depth - was) if was <= 0 else 0
+
+    def _time(self, scene: Scene, row: int, holds: bool, depth: float) -> Event | None:
         person, rule, now_s = scene.people[row], self.rule, scene.stamp.time_s
         if not (dwell := person.dwells.get(self.key)):
-            dwell = person.dwells[self.key] = Dwell(now_s, now_s, now_s)
+            held_s = self._head_start_s(scene, row, depth)
+            dwell = person.dwells[self.key] = Dwell(now_s - held_s, now_s, now_s, held_s)
         dwell.add(now_s, holds, float(scene.scores[row]), scene.step_s)
-        dwell.deep_looks += holds and deep
+        if holds:  # A long wait on the edge must not delay the alert for whoever then walks in.
+            dwell.note_depth(depth > 1, scene.step_s / max(rule.min_duration_s, 1))
         if event := person.hazards.get(self.key):
             if not holds and dwell.lapsed_s >= rule.clear_s:
                 del person.dwells[self.key], person.hazards[self.key]
@@ -74,7 +89,7 @@ class ZoneWatch(Watch):
         elif (
             self._trusts(scene, row)
             and dwell.has_lasted(rule.min_duration_s, self._seen_share)
-            and dwell.deep_looks > _DEEP_SHARE * dwell.looks
+            and dwell.deep_share > _DEEP_SHARE
         ):
             reason = self._reason(scene, person, now_s - dwell.since_s)
             event = self._event(scene, row, dwell.since_s, reason, dwell.score_sum / dwell.looks)
