@@ -46,7 +46,7 @@ def spooled(path: Path) -> Spool:
             frames, began_s = packet.decode(), time.thread_time()
             tape.take_in(packet)
             for frame in frames:
-                tape.origin(frame, 0)
+                tape.origin(frame, 0, [])
             spent_s += time.thread_time() - began_s
     each_us = [1e6 * s / _FPS / _LENGTH_S for s in (spent_s, time.process_time() - decoding_s)]
     print(f"{path.stem}: spooling takes {each_us[0]:.0f} us a frame, decoding {each_us[1]:.0f}")

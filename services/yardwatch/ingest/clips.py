@@ -184,5 +184,5 @@ class ClipMaker:
             frame = av.VideoFrame.from_ndarray(yuv, "yuv420p")
             frame.pts = slot
             for packet in codec.encode(frame):  # At once, since it is tuned for no latency.
-                packets.append(Coded(bytes(packet), None, packet.is_keyframe, True, time_s))
+                packets.append(Coded(bytes(packet), packet.is_keyframe, True, time_s))
         return packets

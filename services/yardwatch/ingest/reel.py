@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import av
 
-_MAX_UNSHOWN, _MAX_RECENT = 1024, 64
+_MAX_UNSHOWN = 1024
 _NAL_IDR, _NAL_SPS = 5, 7
 _BROWSER_FORMATS = ("yuv420p", "yuvj420p")
 
@@ -16,14 +16,17 @@ _BROWSER_FORMATS = ("yuv420p", "yuvj420p")
 @dataclass(slots=True, eq=False)
 class Coded:
     data: bytes
-    pts: int | None
     is_key: bool
     playable: bool = False  # Whether a browser could show it as it is.
     time_s: float | None = None  # The capture time of its picture, once that is known.
     size_wh: tuple[int, int] | None = None  # Likewise.
 
 
-def coded_of(frame: av.VideoFrame) -> Coded | None:
+# Packets left undecoded, each so many seconds before a picture. None is one that no tape took in.
+Skipped = list[tuple[Coded | None, float]]
+
+
+def coded_of(frame: "av.VideoFrame | av.Packet[av.VideoStream]") -> Coded | None:
     return own if isinstance(own := frame.opaque, Coded) else None
 
 
@@ -88,25 +91,19 @@ class Tape:
     def __init__(self, stream: av.VideoStream) -> None:
         self._stream, stream.codec_context.copy_opaque = stream, True
         self._new = deque[Coded](maxlen=_MAX_UNSHOWN)
-        self._recent = deque[Coded](maxlen=_MAX_RECENT)  # Newest first, to find skipped ones.
         self._reel: Reel | None = None
 
     def take_in(self, packet: "av.Packet[av.VideoStream]") -> None:
         if packet.size:
-            self._new.append(coded := Coded(bytes(packet), packet.pts, packet.is_keyframe))
-            self._recent.appendleft(coded)
+            self._new.append(coded := Coded(bytes(packet), packet.is_keyframe))
             packet.opaque = coded
 
-    def origin(self, frame: av.VideoFrame, quarter_turns: int, skipped: dict[int, float]) -> Origin:
+    def origin(self, frame: av.VideoFrame, quarter_turns: int, skipped: Skipped) -> Origin:
         self._reel = reel = self._reel or Reel(self._stream, frame, quarter_turns)
         if own := coded_of(frame):
             own.size_wh = frame.width, frame.height
             own.playable = not frame.is_corrupt and frame.format.name in _BROWSER_FORMATS
-        undecoded = [
-            (packet, before_s)
-            for pts, before_s in skipped.items()
-            if (packet := next((p for p in self._recent if p.pts == pts), None))
-        ]
+        undecoded = [(packet, before_s) for packet, before_s in skipped if packet]
         for packet, _ in undecoded:
             packet.playable = bool(own and own.playable)
         packets = list(self._new)

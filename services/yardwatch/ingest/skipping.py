@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import av
 
+from yardwatch.ingest.reel import Coded, Skipped, coded_of
 from yardwatch.runtime.stopwatch import Work, timed
 
 SameBeat = Callable[[float, float], bool]
@@ -22,7 +23,8 @@ class Skipper:
         # In H.265, a picture that FFmpeg would skip may be needed by a higher temporal layer.
         self._same_beat = same_beat if self._codec.name == "h264" else None
         self._tick_s = float(stream.time_base or 0)
-        self._seen, self._spare = deque[int](maxlen=_REMEMBERED), deque[int](maxlen=_REMEMBERED)
+        self._seen = deque[int](maxlen=_REMEMBERED)
+        self._spare = deque[tuple[int, Coded | None]](maxlen=_REMEMBERED)
 
     @timed(Work.DECODING)
     def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
@@ -31,20 +33,20 @@ class Skipper:
         frames: list[av.VideoFrame] = packet.decode()
         if packet.pts is not None and not packet.is_discard:
             self._seen.append(packet.pts)
-            self._spare.extend([packet.pts] * spare)
+            if spare:
+                self._spare.append((packet.pts, coded_of(packet)))
         return frames
 
-    def skipped_before(self, frame: av.VideoFrame) -> dict[int, float]:
-        """The pts of each picture skipped since the last frame, and its seconds before this one."""
+    def skipped_before(self, frame: av.VideoFrame) -> Skipped:
+        """Those since the last frame."""
         if frame.interlaced_frame:  # Each of its fields may be a packet.
             self._same_beat = None
-        if (now := frame.pts) is None:
-            return {}
-        before_s = {pts: (now - pts) * self._tick_s for pts in self._spare}
-        passed = {pts: s for pts, s in before_s.items() if 0 <= s < _NEAR_S}
-        for pts in passed:
-            self._spare.remove(pts)
-        return {pts: s for pts, s in passed.items() if pts != now}
+        if not self._spare or (now := frame.pts) is None:
+            return []
+        passed = [one for one in self._spare if 0 <= (now - one[0]) * self._tick_s < _NEAR_S]
+        for one in passed:
+            self._spare.remove(one)
+        return [(coded, (now - pts) * self._tick_s) for pts, coded in passed if pts != now]
 
     def _is_spare(self, pts: int) -> bool:
         """Only between two near pictures that came before it, so as a B-frame with true times."""
