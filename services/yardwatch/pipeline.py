@@ -127,7 +127,7 @@ class Pipeline:
         self._inherited: dict[str, list[Event]] = {}  # Open when the site changed, by camera.
         self.unfinished, self._trimmer = set(self._sources), Trimmer()
         self.results = ResultsFolder(out, site, render, self._identities.identity)
-        self._reid = reid_stages(site, self.results.add)
+        self._reid = reid_stages(site, self._on_stretch)
         self._monitor = Monitor(out, site, file.begin(out, model), self.results.coverage)
         self._alerting = Recorder(site, out, notify, senders)
         self._collector = Collector(site, out, self._alerting, self._cut, self.results.show)
@@ -170,7 +170,8 @@ class Pipeline:
                     self._pass_on(StreamEnd(name, self._latest_s.get(name, 0), Ending.STOPPED))
                     self.results.coverage[name].shed = feed.inbox.shed[name]
                 for name, cuts in self.results.cuts.items():
-                    self._alerting.renumber(name, cuts.parts())
+                    self._alerting.renumber(name, spans := cuts.parts())
+                    self._monitor.renumber(name, spans)
 
     def _do_chores(self) -> None:
         self._monitor.tick()
@@ -225,6 +226,10 @@ class Pipeline:
         self._pass_on(signal)
         if signal.camera not in self.unfinished:
             self._spools.pop(signal.camera, Spool(0, 0)).clear()
+
+    def _on_stretch(self, stretch: Stretch) -> None:
+        self.results.add(stretch)
+        self._monitor.cut(stretch)
 
     def _pass_on(
         self, message: Detections | Signal, frame: Frame | None = None

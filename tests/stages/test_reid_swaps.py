@@ -11,11 +11,16 @@ from ledgers import event, latest, tell
 from visits import QUAY, START_S, STORED, Visit, embed, frames, play, site, stored, told
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.identities import Identities
+from yardwatch.alerting.recorder import Recorder
 from yardwatch.alerting.records import renumber
+from yardwatch.console.cameras import Cameras
+from yardwatch.console.local import RunFolder
 from yardwatch.core.colours import unknown_colours
 from yardwatch.core.messages import Ending, Headwear, Identity, Stamp, Stretch, Tracks
 from yardwatch.reid.stage import ReidStage
 from yardwatch.results.folder import ResultsFolder
+from yardwatch.results.monitor import Monitor
+from yardwatch.results.status import Origin
 from yardwatch.results.stretches import Stretches
 from yardwatch.serving.settings import Settings
 
@@ -32,21 +37,37 @@ def passing(swapping):
     ]
 
 
-def run(out, messages, people):
+def run(out, messages, people, numbered=True):
     """Who is at the left and right of each camera on each frame, by the files."""
     known, settings = Identities(), site(QUAY)
     results = ResultsFolder(out, settings, False, known.identity)
-    stage = ReidStage(settings, embed, note=results.add)
+    (out / "site.yaml").write_text(settings.model_dump_json(exclude_defaults=True))
+    monitor = Monitor(
+        out, settings, Origin(config="site.yaml", sources=[], model=""), results.coverage
+    )
+    recorder = Recorder(settings, out, lambda _: None, {})
+
+    def note(stretch):
+        monitor.cut(stretch)
+        if numbered:
+            results.add(stretch)
+
+    stage = ReidStage(settings, embed, note=note)
     for views in messages:
         number, ones = round(2 * (views.stamp.time_s - START_S)) + 1, np.ones(len(views.ids))
         stamp, sure = replace(views.stamp, number=number, offset_s=number / 2), ones > 0
         moving, colours = (views.boxes, views.velocities_xy), unknown_colours(len(ones))
-        results.add(Tracks(stamp, views.ids, sure, sure, *moving, ones, colours, ones))
+        results.add(tracks := Tracks(stamp, views.ids, sure, sure, *moving, ones, colours, ones))
+        monitor.add(tracks, None)
         for found in stage.process(views):
             known.add(found)
+            recorder.recognise(stamp.camera, [found])
     for camera, *ids in people:
         results.add(Identity(camera, f"{camera}/{ids[0]}", tuple(ids), Headwear.UNKNOWN))
-    results.close()
+    for camera, cuts in results.cuts.items():
+        monitor.renumber(camera, cuts.parts())
+    for part in (recorder, results, monitor):
+        part.close()
     rows = list(csv.reader((out / "identities.csv").read_text().splitlines()))[1:]
     names, seen = {(camera, int(track)): name for camera, track, name in rows}, {}
     assert len(names) == len(rows)
@@ -77,6 +98,22 @@ def test_a_swap_on_one_camera_is_undone_in_the_files(tmp_path, swapping, behind_
     for camera in "ab":
         assert all(seen[camera, frame] == [east, west] for frame in range(1, 16))
         assert all(seen[camera, frame] == [west, east] for frame in range(20, 34))
+
+
+@pytest.mark.parametrize("swapping", "ab")
+@pytest.mark.parametrize("numbered", [True, False])
+def test_the_consoles_routes_follow_people_through_a_swap(tmp_path, swapping, numbered):
+    """A live camera's stretches get no numbers."""
+    messages = with_velocities(frames(*passing(swapping)))
+    run(tmp_path, messages, [(camera, i) for camera in "ab" for i in (1, 2)], numbered)
+    cameras, steady = Cameras(RunFolder(tmp_path, None)), "ab".replace(swapping, "")
+    for track_id, heading in (1, 1), (2, -1):
+        legs = cameras._route({"identity": f"{steady}/{track_id}"})
+        own = [leg for leg in legs if leg["camera"] == swapping]
+        assert len(legs) == 3
+        assert [leg["track_id"] for leg in own] == [track_id + 2 * numbered, 3 - track_id]
+        steps_m = heading * np.diff([x for leg in own for x, _ in leg["path"]])
+        assert len(steps_m) > 28 and steps_m.min() >= -0.5 and steps_m.sum() == pytest.approx(16)
 
 
 def test_people_who_pass_without_a_swap_are_not_cut():

@@ -1,5 +1,6 @@
 """What the console asks of a run's folder or of the services."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -23,6 +24,8 @@ class Sighting:
     track_id: int
     first_s: float | None = None
     last_s: float | None = None
+    recorded_id: int | None = None  # If the track had another number while it was recorded.
+    span_s: tuple[float, float] = (-math.inf, math.inf)  # Outside it, the track was someone else.
 
 
 class Backend(Protocol):

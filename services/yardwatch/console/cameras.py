@@ -23,6 +23,8 @@ from yardwatch.core.site import Site
 
 Trails = dict[int, list[tuple[float, float, float]]]  # Time, and feet as fractions of the picture.
 _TRAIL_S, _GONE_S, _MAX_POINTS = 5, 30, 400
+_NAME = re.compile(r".{1,200}/[0-9]{1,9}(@[0-9.]{1,20})?")
+_LEG = ("camera", "track_id", "first_s", "last_s")
 
 
 def _trails(messages: Iterable[Tracks | StreamEnd], only: set[int] | None = None) -> Trails:
@@ -118,23 +120,25 @@ class Cameras:
         return cameras
 
     def _route(self, call: Call) -> object:
-        if not re.fullmatch(r".{1,200}/[0-9]{1,9}", identity := call["identity"].strip()):
+        if not _NAME.fullmatch(identity := call["identity"].strip()):
             raise InvalidInput("a person is written CAMERA/NUMBER, such as gate/12")
         site, sightings = self._backend.site_file().site(), self._backend.sightings(identity)
         legs: list[dict[str, Any]] = []
         for camera in {one.camera for one in sightings} & site.cameras.keys():
             own = [one for one in sightings if one.camera == camera]
-            ids = {one.track_id for one in own}
+            ids = {one.recorded_id or one.track_id for one in own}
             recorded = self._backend.tracks(camera)
             frames = [t for t in recorded if isinstance(t, Tracks) and _shows(t, ids)]
             trails = _trails(frames, ids)
             floor = floor_of(site.cameras[camera])
             for one in own:
-                path = []
-                if trail := trails.get(one.track_id):
+                path, (from_s, to_s) = [], one.span_s
+                whole = trails.get(one.recorded_id or one.track_id, ())
+                if trail := [point for point in whole if from_s <= point[0] <= to_s]:
                     one.first_s, one.last_s = one.first_s or trail[0][0], trail[-1][0]
                     feet = np.array(trail)[:: 1 + len(trail) // _MAX_POINTS, 1:]
                     path = _metres(floor, frames[-1].stamp.size_wh, feet)
                 if trail or len(sightings) > 1 or one.first_s:
-                    legs.append(asdict(one) | {"plane": _plane(site, camera), "path": path})
+                    facts = {name: getattr(one, name) for name in _LEG}
+                    legs.append(facts | {"plane": _plane(site, camera), "path": path})
         return sorted(legs, key=lambda leg: leg["first_s"] or 0)

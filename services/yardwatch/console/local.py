@@ -5,7 +5,6 @@ import csv
 import fileinput
 import functools
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,14 +12,15 @@ from yardwatch.alerting import tables
 from yardwatch.alerting.files import Folder
 from yardwatch.alerting.store import Store, database_of, open_store
 from yardwatch.console.backend import Sighting, State
+from yardwatch.console.routes import sightings_of
 from yardwatch.console.site_file import OnDisk, SiteFile
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import StreamEnd, Tracks, track_name, track_of
+from yardwatch.core.messages import StreamEnd, Tracks, track_name
 from yardwatch.ingest.decoder import Decoder, stream_url
 from yardwatch.models.sizes import input_size
 from yardwatch.results.identities import as_text
 from yardwatch.results.monitor import private_jpeg
-from yardwatch.results.status import FOLDER, STATUS, Health, Status, View
+from yardwatch.results.status import FOLDER, STATUS, Cut, Cuts, Health, Status, View
 from yardwatch.results.tape import Tape
 from yardwatch.runtime.failures import NotFound
 from yardwatch.runtime.images import from_bytes
@@ -132,14 +132,12 @@ class RunFolder:
                     pairs.append((own, f"{cameras.get(first)}/{number}"))
         with contextlib.closing(database_of(self._out)) as database:
             found = database.rows(tables.identities.select())
-        pairs += [(track_name(row.camera, row.track_id), row.identity) for row in found]
-        links = defaultdict[str, set[str]](set)
-        for one, other in pairs:
-            links[one].add(other)
-            links[other].add(one)
-        names, new = set[str](), {identity}
-        while new:
-            names |= new
-            new = set[str]().union(*(links[name] for name in new)) - names
-        tracks = sorted(map(track_of, names))
-        return [Sighting(*track) for track in tracks if track[0] in cameras.values()]
+        recognised = [(track_name(row.camera, row.track_id), row.identity) for row in found]
+        return sightings_of(
+            identity, pairs, recognised, {n: self._cuts(n) for n in cameras.values()}
+        )
+
+    def _cuts(self, camera: str) -> list[Cut]:
+        with contextlib.suppress(FileNotFoundError):
+            return Cuts.model_validate_json((self._folder / f"{camera}.cuts").read_bytes()).cuts
+        return []

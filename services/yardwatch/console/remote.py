@@ -1,5 +1,6 @@
 """The console's view of the services, through their gRPC calls."""
 
+import re
 import threading
 import time
 import urllib.error
@@ -152,9 +153,13 @@ class Services:
         )
 
     def sightings(self, identity: str) -> list[Sighting]:
-        (camera, track_id), site = track_of(identity), self._file.site()
+        (camera, track_id), site = track_of(re.sub(r"@[0-9.]+$", "", identity)), self._file.site()
         if camera not in site.reid_cameras:
             return [Sighting(camera, track_id)] if camera in site.cameras else []
         request = reid_pb2.GetIdentityRequest(area=site.camera(camera).area, identity=identity)
         found = self._reid(request).sightings
-        return [Sighting(one.camera, one.track_id, one.first_s, one.last_s) for one in found]
+        return [
+            Sighting(one.camera, one.track_id, *span_s, span_s=span_s)
+            for one in found
+            for span_s in [(one.first_s, one.last_s)]
+        ]

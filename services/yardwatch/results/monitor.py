@@ -10,11 +10,21 @@ import structlog
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Assessment, Ending, StreamEnd, Tracks
+from yardwatch.core.messages import Assessment, Ending, Part, StreamEnd, Stretch, Tracks
 from yardwatch.core.site import Site
 from yardwatch.models.blur import private
 from yardwatch.results.coverage import Coverage
-from yardwatch.results.status import FOLDER, STATUS, Health, Origin, Status, View, marks_of
+from yardwatch.results.status import (
+    FOLDER,
+    STATUS,
+    Cut,
+    Cuts,
+    Health,
+    Origin,
+    Status,
+    View,
+    marks_of,
+)
 from yardwatch.results.tape import Tape, line_of
 from yardwatch.runtime.files import replacing
 from yardwatch.runtime.images import to_jpeg
@@ -23,6 +33,7 @@ from yardwatch.runtime.stopwatch import Work, timed
 
 _EVERY_S, _WANTED_S = 0.5, 5
 _MAX_WAITING = 2000  # Frames of one camera, while the disk stalls.
+_MAX_CUTS = 1000  # Of one camera: more than its tape spans.
 _Waiting = dict[str, list[Tracks | StreamEnd]]
 _Seen = tuple[Image, Tracks, Assessment]
 log = structlog.get_logger()
@@ -46,6 +57,8 @@ class Monitor:
         self._waiting: _Waiting = {}
         self._seen: dict[str, _Seen] = {}
         self._shown: dict[str, float] = {}  # The time of the picture on disk.
+        self._cuts: dict[str, dict[tuple[int, float], Cut]] = {}
+        self._due, self._done = dict[str, Cuts](), dict[str, Cuts]()  # To be on disk, and there.
         self._lane, self._written_at, self._failing = Lane("console", 1, Work.RESULTS), 0.0, False
 
     @timed(Work.RESULTS)
@@ -62,6 +75,21 @@ class Monitor:
         elif seen:
             health.last_frame_s, health.problem = message.stamp.time_s, None
             self._seen[name] = seen[0], message, seen[1]
+
+    def cut(self, stretch: Stretch) -> None:
+        cuts = self._cuts.setdefault(stretch.camera, {})
+        cuts[stretch.track_id, stretch.until_s] = Cut.model_validate(stretch, from_attributes=True)
+        if len(cuts) > _MAX_CUTS:
+            del cuts[next(iter(cuts))]
+        self.renumber(stretch.camera, {})
+
+    def renumber(self, camera: str, parts: Mapping[int, list[Part]]) -> None:
+        if not (cuts := list(self._cuts.get(camera, {}).values())):
+            return
+        for cut in cuts:
+            own = (part for part in parts.get(cut.track_id, ()) if part.last_s == cut.until_s)
+            cut.number = next((part.number for part in own), None)
+        self._due[camera] = Cuts(cuts=cuts)
 
     def tick(self) -> None:
         if time.monotonic() - self._written_at > _EVERY_S and not self._lane.full:
@@ -101,6 +129,10 @@ class Monitor:
                     self._shown[name] = time_s
             for name, own in waiting.items():
                 Tape(self._folder, name).append(map(line_of, own))
+            for name, cuts in list(self._due.items()):
+                if self._done.get(name) is not cuts:
+                    self._replace(f"{name}.cuts", cuts.model_dump_json())
+                    self._done[name] = cuts
             self._replace(STATUS, status.model_dump_json())
             self._failing = False
         except (OSError, InvalidInput) as error:

@@ -37,6 +37,19 @@ class Status(BaseModel):
     cameras: dict[str, Health]
 
 
+class Cut(BaseModel):
+    """A `Stretch` of a recorded track."""
+
+    track_id: int
+    until_s: float
+    identity: str
+    number: int | None = None  # In a recording's track file, once the run has ended.
+
+
+class Cuts(BaseModel):
+    cuts: list[Cut]
+
+
 class Mark(BaseModel):
     box: Box
     track_id: int | None = None  # A person's.

@@ -1,6 +1,6 @@
 // One incident: its evidence, why it fired, and what an operator can do about it.
 
-import { get, mayAct, query, send } from "./api.js";
+import { get, mayAct, query, send, shared } from "./api.js";
 import { ask, attempt, button, chip, count, duration, field, h, hint, notice, offset, redraw, select, sentence, toast, when, words } from "./ui.js";
 
 const LENGTHS = [["900", "15 minutes"], ["3600", "1 hour"], ["28800", "8 hours"], ["86400", "1 day"], ["604800", "7 days"]];
@@ -63,11 +63,14 @@ export function muteList(mutes, changed) {
 
 function facts(one, audit) {
   const lasted = one.ended_at && duration((new Date(one.ended_at) - new Date(one.started_at)) / 1000);
+  // Once a run has ended, a track that changed person has been renumbered, but `identity` may name the other person.
+  const settled = shared.state.phase === "finished" && one.track_ids.length > 0;
+  const identity = settled ? `${one.cameras[0]}/${one.track_ids[0]}` : one.identity;
   const pairs = {
     Began: when(one.started_at) + (one.offset_s == null ? "" : `, ${offset(one.offset_s)} into the recording`),
     Lasted: lasted ? `${lasted}; ${one.close_reason.replaceAll("_", " ")}` : "Still open",
     Cameras: one.cameras.map((camera, index) => [index > 0 && ", ", h("a", { href: `#cameras${query({ camera })}` }, camera)]),
-    Person: one.identity && h("a", { href: `#plan${query({ identity: one.identity })}` }, `Route of ${one.identity}`),
+    Person: one.identity && h("a", { href: `#plan${query({ identity })}` }, `Route of ${one.identity}`),
     "Merged into": one.merged_into && h("a", { href: `#incidents?id=${one.merged_into}` }, one.merged_into.slice(0, 8)),
     History: audit.length > 0 && audit.map((entry) =>
       h("div", {}, `${when(entry.time)}: ${entry.operator} ${DEEDS[entry.action] ?? entry.action}`, entry.note && [" ", h("q", {}, entry.note)])),
