@@ -32,7 +32,8 @@ def sightings_of(
     # Until its stretches have numbers, a row about a track may mean any of them.
     unclear = {track_name(n, cut.track_id) for n in cuts for cut in cuts[n] if not cut.number}
     links = defaultdict[str, set[str]](set)
-    for one, other, *_ in (*filter(unclear.isdisjoint, listed), *recognised, *stretches):
+    followed = ((name, person) for name, person, _ in stretches)
+    for one, other in (*filter(unclear.isdisjoint, listed), *recognised, *followed):
         links[one].add(other)
         links[other].add(one)
     names, new = set[str](), {identity}
