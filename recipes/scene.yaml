@@ -2,7 +2,7 @@
 classes: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
 image_px: 448
 largest_px: 200
-batch: 96
+batch: 128
 frozen: false
 sets:
   - folder: trafic_data
@@ -129,3 +129,72 @@ sets:
     share: 0.3
     credit: dataset-un2vt (Open Images photographs), Roboflow workspace object-detection
     licence: CC BY 4.0
+  - folder: fire_hot
+    images: [train/images]
+    labels: {fire: fire}
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [forklift, tricycle]
+    holdout: [fire/images/val, fire/images/test, fire_smoke_cctv/images/test, dolls_house]
+    share: 0.6
+    credit: hot-fire v9, Roboflow workspace hot-fire
+    licence: Public Domain
+  - folder: cones_fs
+    images: [train/images]
+    decoys: [cone_orange, cone_yellow]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.25
+    credit: Formula Student Cones v1, Roboflow workspace workspaceendeavor360
+    licence: CC BY 4.0
+  - folder: cones_street
+    images: [train/images]
+    decoys: [cone]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.35
+    credit: traffic cones v1, Roboflow workspace fatimas-workspace
+    licence: CC BY 4.0
+  - folder: cones_yellow
+    images: [train/images]
+    decoys: [cone]
+    absent: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
+    widen: 1.7
+    share: 0.3
+    credit: conesandcubes v1, Roboflow workspace trigon5990
+    licence: CC BY 4.0
+  - folder: site_rf100
+    images: [train/images]
+    decoys: [vest]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, tricycle]
+    share: 0.5
+    credit: construction-safety v2, Roboflow 100
+    licence: CC BY 4.0
+  - folder: signals
+    images: [train/images]
+    decoys: [traffic_light, sign]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.4
+    credit: Self-Driving Cars v6, Roboflow workspace selfdriving-car-qtywx
+    licence: CC BY 4.0
+  - folder: sunsets
+    images: [train/images]
+    absent: [fire, car, truck, bus, bicycle, motorcycle, tricycle, forklift]
+    share: 0.15
+    credit: Multi-class Weather Dataset, Gbeminiyi Ajayi
+    licence: CC BY 4.0
+  - folder: lamps
+    images: [train/images]
+    teacher: [car, truck, bus, bicycle, motorcycle]
+    absent: [fire, forklift, tricycle]
+    share: 0.12
+    credit: fire_smoke_detection v12 (pictures without a box), Roboflow workspace fireandsmoke-gjn7t
+    licence: CC BY 4.0
+  - folder: lights
+    images: [train/images]
+    decoys: [light]
+    absent: [fire]
+    share: 0.12
+    credit: fire-detection v1 (pictures of lights), Roboflow workspace leilamegdiche
+    licence: Public Domain
