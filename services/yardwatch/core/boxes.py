@@ -99,4 +99,4 @@ def cut_below(boxes: Boxes, frame_wh: tuple[int, int]) -> Mask:
 def expected_head_px(people: Boxes) -> Floats:
     """A generous guess at head height: a standing body is 7 heads high, a bust 3 heads wide."""
     width, height = sizes_wh(people).T
-    return np.maximum(np.maximum(width, height) / 6, np.minimum(width, height) / 2.5)
+    return np.asarray(np.maximum(np.maximum(width, height) / 6, np.minimum(width, height) / 2.5))

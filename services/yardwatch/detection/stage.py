@@ -31,7 +31,7 @@ from yardwatch.models.embedder import Embedder
 from yardwatch.models.heads import MIN_HEAD_SCORE
 from yardwatch.runtime.stopwatch import Work, timed
 
-_MIN_PERSON_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
+MIN_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
 
 
 def _crops(source: Image, people: Boxes, wanted: Mask) -> dict[int, Image]:
@@ -108,13 +108,13 @@ class _Finder:
         assert frame.small is not None
         stamp, small_wh = frame.stamp, (frame.small.shape[1], frame.small.shape[0])
         detector, postures = self._detector, self._postures and frame.survey
-        _, candidates = detector.candidates(frame.small[None], _MIN_PERSON_SCORE, self._wanted)
+        _, candidates = detector.candidates(frame.small[None], MIN_SCORE, self._wanted)
 
         def found(min_score: float, columns: Sequence[int]) -> Objects:
             objects = detector.distinct(candidates, min_score, columns)
             return Objects(rescaled(objects.boxes, small_wh, stamp.size_wh), objects.scores)
 
-        persons = detector.distinct(candidates, _MIN_PERSON_SCORE, [self._person])
+        persons = detector.distinct(candidates, MIN_SCORE, [self._person])
         people, scores = (
             rescaled(persons.boxes, small_wh, stamp.size_wh),
             persons.scores[:, self._person],
@@ -132,7 +132,7 @@ class _Finder:
                 # Where the head is tells someone who lies from someone behind a desk.
                 own = heads()
                 seen[HEAD] = np.column_stack([own.boxes, own.scores.max(1)])[usable(own.boxes)]
-        by_main = functools.partial(found, _MIN_PERSON_SCORE)
+        by_main = functools.partial(found, MIN_SCORE)
         sighted, things = self._lookout.look(frame, people[strong], by_main)
         crops, embeddings = None, None
         if frame.inspect and self._with_crops:

@@ -39,7 +39,8 @@ def _converted(
 
 
 def _samples(plane: VideoPlane) -> Image:
-    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+    shape, strides = (plane.height, plane.width), (plane.line_size, 1)
+    return np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
 
 
 @dataclass(frozen=True, slots=True)

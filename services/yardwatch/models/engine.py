@@ -89,7 +89,8 @@ class Engine:
     def _infer(
         self, request: openvino.InferRequest, shape: Shape, rgb: NDArray[np.uint8]
     ) -> Outputs:
-        request.set_input_tensor(openvino.Tensor(np.require(rgb, None, "CW"), shared_memory=True))
+        rgb = np.require(rgb, requirements=("C", "W"))
+        request.set_input_tensor(openvino.Tensor(rgb, shared_memory=True))
         outputs = list(request.infer().values())
         self._idle[shape].append(request)
         return {name: outputs[index] for name, index in self._names.items()}

@@ -86,11 +86,11 @@ def in_float(model: onnx.ModelProto) -> onnx.ModelProto:
             weights = (steps - sum(part.reshape(shape) for part in zero)) * scale.reshape(shape)
             graph.initializer.append(numpy_helper.from_array(weights, node.output[0]))
         elif node.input[0] == graph.input[0].name:  # Its scale is 1.
-            cast, zero = f"{node.name}_cast", f"{node.name}_zero"
+            cast, offset = f"{node.name}_cast", f"{node.name}_offset"
             grey = constants[node.input[2]].astype("float32")
-            graph.initializer.append(numpy_helper.from_array(grey, zero))
+            graph.initializer.append(numpy_helper.from_array(grey, offset))
             kept.append(onnx.helper.make_node("Cast", node.input[:1], [cast], to=_FLOAT))
-            kept.append(onnx.helper.make_node("Sub", [cast, zero], node.output))
+            kept.append(onnx.helper.make_node("Sub", [cast, offset], node.output))
         else:
             kept.append(onnx.helper.make_node("Identity", node.input[:1], node.output))
     used = {name for node in kept for name in node.input}

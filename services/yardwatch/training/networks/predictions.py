@@ -30,8 +30,8 @@ def decode_boxes(side_logits: Tensor, centres_xy: Tensor, strides: Tensor) -> Te
     bins = torch.arange(BINS, device=side_logits.device, dtype=torch.float32) + FIRST_BIN
     # OpenVINO's softmax over so few bins takes several times as long as this.
     odds = side_logits.float().flatten(-2).clamp(-_MAX_LOGIT, _MAX_LOGIT).exp()
-    totals, moments = (torch.block_diag(*[row[:, None]] * 4) for row in (bins * 0 + 1, bins))
-    sides = odds @ moments / (odds @ totals) * strides
+    own_side = torch.eye(4, device=odds.device).repeat_interleave(BINS, 0)
+    sides = odds @ (own_side * bins.repeat(4)[:, None]) / (odds @ own_side) * strides
     return torch.cat([centres_xy - sides[..., :2], centres_xy + sides[..., 2:]], -1)
 
 
