@@ -42,3 +42,11 @@ def test_the_bundled_models_fit_their_manifests(name):
     path, manifest = find_model(name)
     shapes = Engine(path).output_shapes((2, 64, 96, 3))
     assert shapes == {"boxes": (2, 126, 4), "scores": (2, 126, len(manifest.classes))}
+
+
+def test_a_picture_that_has_to_be_copied_gives_the_same_scores():
+    rgb = np.tile(RGB, (1, 6, 6, 1))
+    infer, fixed = Engine(find_model("people")[0]), rgb.copy()
+    fixed.flags.writeable = False
+    for other in fixed, rgb[..., ::-1].copy()[..., ::-1]:
+        assert (infer(other)["scores"] == infer(rgb)["scores"]).all()

@@ -229,3 +229,15 @@ def test_someone_who_walks_behind_another_just_after_both_appeared_is_not_taken_
 def test_a_stranger_who_barely_fits_a_hidden_person_in_both_place_and_size_is_reported():
     second = Walker([(4, 790, 420), (7, 790, 420)], size=(56, 140))
     assert len(incidents(play(CRANE, [standing(700, 3), second], 7))) == 2
+
+
+@pytest.mark.parametrize("fps", [2, 4, 10])
+def test_one_bad_box_of_someone_who_waits_on_the_edge_opens_nothing_at_any_rate(fps):
+    path = [(0, 502, 400), (9.99, 502, 400), (10, 510, 400), (10.01, 502, 400), (13, 502, 400)]
+    assert not play(CRANE, [Walker(path)], 13, fps=fps)
+
+
+def test_time_hidden_just_outside_is_not_all_taken_for_time_inside():
+    path = [(0, 499, 400), (6.5, 499, 400), (7, 520, 400), (8, 520, 400), (8.3, 480, 400)]
+    walker = Walker([*path, (12, 480, 400)], hidden=[(3, 7)])
+    assert not play(site({**RULE, "min_duration_s": 4}), [walker], 12)

@@ -159,7 +159,6 @@ class Services:
         request = reid_pb2.GetIdentityRequest(area=site.camera(camera).area, identity=identity)
         found = self._reid(request).sightings
         return [
-            Sighting(one.camera, one.track_id, *span_s, span_s=span_s)
-            for one in found
-            for span_s in [(one.first_s, one.last_s)]
+            Sighting(s.camera, s.track_id, s.first_s, s.last_s, span_s=(s.first_s, s.last_s))
+            for s in found
         ]

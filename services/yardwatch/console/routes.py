@@ -16,7 +16,7 @@ def _stretches(camera: str, cuts: list[Cut]) -> Iterator[tuple[str, str, Sightin
     since_s: dict[int, float] = {}
     for cut in sorted(cuts, key=lambda cut: cut.until_s):
         number, span_s = cut.number or cut.track_id, (since_s.get(cut.track_id, 0), cut.until_s)
-        name = track_name(camera, number) + ("" if cut.number else f"@{cut.until_s}")
+        name = track_name(camera, number) + ("" if cut.number else f"@{cut.until_s:.1f}")
         yield name, cut.identity, Sighting(camera, number, None, None, cut.track_id, span_s)
         since_s[cut.track_id] = math.nextafter(cut.until_s, math.inf)
     for track_id, first_s in since_s.items():

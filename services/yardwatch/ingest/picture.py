@@ -38,6 +38,11 @@ def _converted(
     return result.to_ndarray()
 
 
+def _is_plain(frame: av.VideoFrame) -> bool:
+    """Whether it has planes of bytes, from the top down."""
+    return frame.format.name in _PLANAR and frame.planes[0].line_size > 0
+
+
 def _samples(plane: VideoPlane) -> Image:
     shape, strides = (plane.height, plane.width), (plane.line_size, 1)
     return np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
@@ -62,7 +67,7 @@ class Picture:
     def rgb(self, size_wh: tuple[int, int]) -> Image:
         """A copy, for the caller to draw on."""
         frame, (width, height) = self._frame, self._turned(size_wh)
-        if frame.format.name in _PLANAR and (width, height) != (frame.width, frame.height):
+        if _is_plain(frame) and (width, height) != (frame.width, frame.height):
             # Plane by plane in OpenCV takes half of FFmpeg's time.
             frame = av.VideoFrame(width, height, frame.format.name)
             frame.colorspace, frame.color_range = self._frame.colorspace, self._frame.color_range
@@ -74,7 +79,7 @@ class Picture:
     def grey(self, size_wh: tuple[int, int]) -> Image:
         """Sampled rather than averaged, with the source's own black and white."""
         frame, size_wh = self._frame, self._turned(size_wh)
-        if frame.format.name not in _PLANAR:
+        if not _is_plain(frame):
             return self._upright(_converted(frame, size_wh, "gray", "POINT").copy())
         luma = cv2.resize(_samples(frame.planes[0]), size_wh, interpolation=cv2.INTER_NEAREST)
         return self._upright(luma)

@@ -29,7 +29,7 @@ def _detector() -> Detector:
 def find_heads(rgb: Image) -> Boxes:
     """Every head, and the top of every person in case theirs was missed."""
     detector = _detector()
-    found = detector.on_image(rgb, _MIN_SCORE)
+    found = detector.on_image(rgb, _MIN_SCORE, [detector.index("person"), *detector.worn])
     width, height = sizes_wh(found.boxes).T
     vast = (width >= 1.5 * height) & (width * height > _WIDE_SHARE * len(rgb) * rgb.shape[1])
     found = found[~vast | (found.scores.max(1) >= _WIDE_SCORE)]

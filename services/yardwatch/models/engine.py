@@ -89,7 +89,7 @@ class Engine:
     def _infer(
         self, request: openvino.InferRequest, shape: Shape, rgb: NDArray[np.uint8]
     ) -> Outputs:
-        rgb = np.require(rgb, requirements=("C", "W"))
+        rgb = np.require(rgb, requirements=("C", "W"))  # Named, as the tensor would not keep it.
         request.set_input_tensor(openvino.Tensor(rgb, shared_memory=True))
         outputs = list(request.infer().values())
         self._idle[shape].append(request)

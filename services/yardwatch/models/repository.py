@@ -72,6 +72,15 @@ def _config(name: str, model: onnx.ModelProto, backend: str, instances: int) -> 
     return config
 
 
+def _dequantising(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """The same arithmetic on the pixels, in nodes that TensorRT takes."""
+    make, (pixels, scale, *zero) = onnx.helper.make_node, node.input
+    nodes = [make("Cast", [name], [f"{name}_float"], to=_FLOAT) for name in (pixels, *zero)]
+    if zero:
+        nodes.append(make("Sub", [cast.output[0] for cast in nodes], [f"{pixels}_centred"]))
+    return [*nodes, make("Mul", [nodes[-1].output[0], scale], node.output)]
+
+
 def in_float(model: onnx.ModelProto) -> onnx.ModelProto:
     """The model without its quantisation, which is asymmetric and so refused by TensorRT."""
     graph, kept = model.graph, []
@@ -85,12 +94,8 @@ def in_float(model: onnx.ModelProto) -> onnx.ModelProto:
             shape = [-1 if index == axis % steps.ndim else 1 for index in range(steps.ndim)]
             weights = (steps - sum(part.reshape(shape) for part in zero)) * scale.reshape(shape)
             graph.initializer.append(numpy_helper.from_array(weights, node.output[0]))
-        elif node.input[0] == graph.input[0].name:  # Its scale is 1.
-            cast, offset = f"{node.name}_cast", f"{node.name}_offset"
-            grey = constants[node.input[2]].astype("float32")
-            graph.initializer.append(numpy_helper.from_array(grey, offset))
-            kept.append(onnx.helper.make_node("Cast", node.input[:1], [cast], to=_FLOAT))
-            kept.append(onnx.helper.make_node("Sub", [cast, offset], node.output))
+        elif node.input[0] == graph.input[0].name:
+            kept += _dequantising(node)
         else:
             kept.append(onnx.helper.make_node("Identity", node.input[:1], node.output))
     used = {name for node in kept for name in node.input}

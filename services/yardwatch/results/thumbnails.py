@@ -4,10 +4,10 @@ import base64
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from yardwatch.core.arrays import Image
 from yardwatch.core.errors import InvalidInput
+from yardwatch.models.detector import resized
 from yardwatch.runtime.files import read_image
 from yardwatch.runtime.images import to_jpeg
 from yardwatch.runtime.stopwatch import Work, timed
@@ -17,10 +17,8 @@ _WIDTH_PX, _QUALITY = 640, 78
 
 
 def _small(rgb: Image) -> bytes:
-    while rgb.shape[1] > _WIDTH_PX:  # By half at most, or thin lines would break up.
-        width = max(_WIDTH_PX, rgb.shape[1] // 2)
-        rgb = np.asarray(cv2.resize(rgb, (width, max(1, len(rgb) * width // rgb.shape[1]))))
-    return to_jpeg(rgb, _QUALITY)
+    width = min(rgb.shape[1], _WIDTH_PX)
+    return to_jpeg(resized(rgb, (width, max(1, len(rgb) * width // rgb.shape[1]))), _QUALITY)
 
 
 class Thumbnails:

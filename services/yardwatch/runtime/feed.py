@@ -41,7 +41,7 @@ class Feed:
         self._taking, self._handling = threading.Lock(), threading.Lock()
         self._latest = threading.Lock()  # Held until the message taken last has been handed on.
         self._ended, self._closing = threading.Event(), threading.Event()
-        self._failures: list[Exception] = []
+        self._failures: list[BaseException] = []
 
     def run(self, handle: Handler, stop: threading.Event) -> None:
         """Until `handle` wants no more or `stop` is set. A failure in any thread is raised here."""
@@ -85,7 +85,7 @@ class Feed:
                     found = self._detect(message)
                 with before, self._handling:
                     more = not self._ended.is_set() and handle(message, found)
-            except Exception as error:
+            except BaseException as error:
                 self._failures.append(error)
             finally:
                 if not more:

@@ -8,7 +8,7 @@ import numpy as np
 from yardwatch.core.arrays import Image
 from yardwatch.core.site import Site, Zone
 
-_BLEED_PX = 2  # Scaling smears a picture a little beyond the mask's edge.
+_BLEED_PX = 3  # Scaling smears colours a little beyond the mask's edge.
 
 
 def masks_of(site: Site, camera: str) -> list[Zone]:

@@ -1,13 +1,12 @@
 """Has glibc keep freed memory for the next frame, and give it back to the system now and then."""
 
 import ctypes
-import os
 import platform
 import time
 
 _EVERY_S = 30
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # From malloc.h.
-_MB = 2**20
+_MB, _ARENAS = 2**20, 2
 
 
 class Trimmer:
@@ -20,7 +19,7 @@ class Trimmer:
         if self._glibc:
             self._glibc.mallopt(_MMAP_THRESHOLD, 32 * _MB)
             self._glibc.mallopt(_TRIM_THRESHOLD, 128 * _MB)
-            self._glibc.mallopt(_ARENA_MAX, len(os.sched_getaffinity(0)))
+            self._glibc.mallopt(_ARENA_MAX, _ARENAS)
 
     def tick(self) -> None:
         if self._glibc and time.monotonic() - self._trimmed_at > _EVERY_S:

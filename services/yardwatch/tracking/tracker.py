@@ -202,9 +202,9 @@ class Tracker:
             if unseen_s > config.lost_s or (missed and not confirmed):
                 gone.append(row)
             elif missed and unseen_s > config.left_s and all(frame_wh):
-                (x, y, width, height), rate = rows["state"][row, : RATE + 1].tolist()
-                box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-                gone += [row] * leaving(box, rate[:2], frame_wh)
+                box, rate = rows["state"][row, [VALUE, RATE]]
+                if leaving(from_cxcywh(box).tolist(), rate[:2].tolist(), frame_wh):
+                    gone.append(row)
         if gone:
             self._state.rows = np.delete(rows.view(_BYTES), gone).view(_ROW)
 

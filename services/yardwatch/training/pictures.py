@@ -160,7 +160,7 @@ def _picture(
     boxed = zip(own.names, own.sure.tolist(), own.boxes, strict=True)
     rows = [(data.labels[name], sure, box) for name, sure, box in boxed if name in data.labels]
     rows += [row for row in _rows(taught, data.teacher) if not _is_among(row, rows)]
-    rows += _rows(heads, ["head"])
+    rows += _rows(heads, {"head"}.intersection(classes))
     if head_and_hat(classes) and CAP not in known:
         rows = _with_hats(rows, _rows(hats, ["head", CAP]), complete="head" in known)
         known.update([CAP] if "head" in known else [])

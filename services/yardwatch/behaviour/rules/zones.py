@@ -14,6 +14,7 @@ from yardwatch.core.messages import Ending, Event
 from yardwatch.core.rules import ZoneRule
 
 _DEEP_SHARE = 0.4
+_LOOK_S = 0.1  # At a low rate a look counts for no more, or one bad box would do.
 _REMIND_S = 2.0
 
 
@@ -59,7 +60,8 @@ class ZoneWatch(Watch):
         seen_s, box = before
         heights = scene.heights[row : row + 1]
         was = float(self._area.depths(feet_xy(box[None]), heights, scene.stamp.size_wh)[0])
-        return (scene.stamp.time_s - seen_s) * depth / (depth - was) if was <= 0 else 0
+        gap_s = scene.stamp.time_s - seen_s  # Of a long one, they may have waited outside for most.
+        return min(gap_s * depth / (depth - was), max(scene.step_s, gap_s / 2)) if was <= 0 else 0
 
     def _time(self, scene: Scene, row: int, holds: bool, depth: float) -> Event | None:
         person, rule, now_s = scene.people[row], self.rule, scene.stamp.time_s
@@ -68,7 +70,7 @@ class ZoneWatch(Watch):
             dwell = person.dwells[self.key] = Dwell(now_s - held_s, now_s, now_s, held_s)
         dwell.add(now_s, holds, float(scene.scores[row]), scene.step_s)
         if holds:  # A long wait on the edge must not delay the alert for whoever then walks in.
-            dwell.note_depth(depth > 1, scene.step_s / max(rule.min_duration_s, 1))
+            dwell.note_depth(depth > 1, min(scene.step_s, _LOOK_S) / max(rule.min_duration_s, 1))
         if event := person.hazards.get(self.key):
             if not holds and dwell.lapsed_s >= rule.clear_s:
                 del person.dwells[self.key], person.hazards[self.key]

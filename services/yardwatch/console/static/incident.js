@@ -64,7 +64,7 @@ export function muteList(mutes, changed) {
 function facts(one, audit) {
   const lasted = one.ended_at && duration((new Date(one.ended_at) - new Date(one.started_at)) / 1000);
   // Once a run has ended, a track that changed person has been renumbered, but `identity` may name the other person.
-  const settled = shared.state.phase === "finished" && one.track_ids.length > 0;
+  const settled = shared.state.phase === "finished" && one.offset_s != null && one.track_ids.length > 0;
   const identity = settled ? `${one.cameras[0]}/${one.track_ids[0]}` : one.identity;
   const pairs = {
     Began: when(one.started_at) + (one.offset_s == null ? "" : `, ${offset(one.offset_s)} into the recording`),
