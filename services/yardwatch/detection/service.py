@@ -37,7 +37,6 @@ class DetectionService(Service):
     name, port = "detection", 7702
     inputs = {topics.FRAMES: codec.unpack_frame}
     descriptor = detection_pb2.DESCRIPTOR.services_by_name["DetectionService"]
-    checkpoint_s = 0.2  # Recordings wait for these commits.
     batch, overlap = 4, 8
 
     def __init__(self, settings: Settings, site: Site, bus: Bus) -> None:
@@ -60,6 +59,8 @@ class DetectionService(Service):
 
         self._stage = DetectionStage(site, self.settings.model, detector, embedder)
         self.site, self._needed = site, needed
+        # Recordings wait for these commits.
+        self.checkpoint_s = 2 if all(camera.live for camera in site.cameras.values()) else 0.2
 
     async def problem(self) -> str | None:
         for path in self._needed & self._tritons.keys():

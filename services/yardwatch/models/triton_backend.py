@@ -1,6 +1,7 @@
 """The model.py of Triton's Python backend. It runs there, beside a copy of engine.py."""
 
 import importlib.util
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,11 @@ class TritonPythonModel:
         spec = importlib.util.spec_from_file_location("engine", folder / "engine.py")
         assert spec and spec.loader
         spec.loader.exec_module(engine := importlib.util.module_from_spec(spec))
-        self._engine = engine.Engine(folder / "model.onnx")
+        # With a cache, only one instance has to compile each shape, and none after a restart.
+        caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("HOME", "") + "/.cache"
+        self._engine = engine.Engine(
+            folder / "model.onnx", cache=Path(caches, "yardwatch/compiled")
+        )
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """A batch runs request by request: no slower on one core, and it needs fewer shapes."""

@@ -63,10 +63,12 @@ async def read(
         await consumer.start()
         places = {TopicPartition(topic, partition): at for partition, at in starts.items()}
         consumer.assign(list(places))
+        consumer.pause(*places)  # Or it would fetch from their beginnings meanwhile.
         firsts = await consumer.beginning_offsets(list(places))
         ends = await consumer.end_offsets(list(places))
         for place, at in places.items():
             consumer.seek(place, ends[place] if at is None else max(at, firsts[place]))
+        consumer.resume(*places)
         if follow:
             yield None
         while follow or any([await consumer.position(p) < end for p, end in ends.items()]):

@@ -38,7 +38,7 @@ class Service:
     descriptor: ClassVar[ServiceDescriptor]
     state_topic: ClassVar[Topic | None] = None
     saves_changes_only: ClassVar[bool] = False
-    checkpoint_s: ClassVar[float] = 5
+    checkpoint_s: float = 5
     batch: ClassVar[int] = 256
     overlap: ClassVar[int] = 1  # How many batches may be in `handle` at once, if it keeps no state.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import grpc
 import numpy as np
 from numpy.typing import NDArray
-from tritonclient.grpc.aio import InferenceServerClient, InferInput
+from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from yardwatch.core.errors import InvalidInput
@@ -29,11 +29,11 @@ _OPTIONS = [
 
 
 class TritonModel:
-    """Make it in the event loop. A call that fails or misses its deadline raises Outage."""
+    """A call that fails or misses its deadline raises Outage."""
 
     def __init__(self, settings: Settings, path: Path) -> None:
         assert settings.triton
-        self._name, self._loop = served_name(path), asyncio.get_running_loop()
+        self._name = served_name(path)
         target = (
             f"ipv4:{settings.triton}" if "," in settings.triton else f"dns:///{settings.triton}"
         )
@@ -42,12 +42,9 @@ class TritonModel:
         self._client = InferenceServerClient(target, creds=credentials, channel_args=_OPTIONS)
 
     def __call__(self, rgb: NDArray[np.uint8]) -> Outputs:
-        return asyncio.run_coroutine_threadsafe(self._infer(rgb), self._loop).result()
-
-    async def _infer(self, rgb: NDArray[np.uint8]) -> Outputs:
         pixels = InferInput("rgb", list(rgb.shape), "UINT8").set_data_from_numpy(rgb)
         try:
-            result = await self._client.infer(self._name, [pixels], client_timeout=_DEADLINE_S)
+            result = self._client.infer(self._name, [pixels], client_timeout=_DEADLINE_S)
         except InferenceServerException as error:
             if error.status() == str(grpc.StatusCode.INVALID_ARGUMENT):  # It would be so for ever.
                 raise InvalidInput(f"Triton refuses it: {error.message()}") from None
@@ -55,12 +52,13 @@ class TritonModel:
         return {out.name: result.as_numpy(out.name) for out in result.get_response().outputs}
 
     async def problem(self) -> str | None:
+        is_ready = self._client.is_model_ready
         try:
-            if await self._client.is_model_ready(self._name, client_timeout=_PROBE_S):
+            if await asyncio.to_thread(is_ready, self._name, client_timeout=_PROBE_S):
                 return None
         except InferenceServerException:
             return "Triton does not answer"
         return f"Triton does not serve {self._name}; see `yardwatch models export --triton`"
 
     async def close(self) -> None:
-        await self._client.close()
+        self._client.close()
