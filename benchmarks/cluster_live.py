@@ -123,6 +123,7 @@ def main(video, count, seconds, analyse_fps):
                     read[f"bytes_a_second.{sample.labels['topic']}"] += sample.value
                 read["shed_a_second"] += replica.metric("yardwatch_shed_frames_total")
                 read["views_a_second"] += replica.metric("yardwatch_views_total")
+            read["analysed_a_second"] = cluster["detection"].metric("yardwatch_produced_total")
             return read
 
         time.sleep(WARM_UP_S)
