@@ -45,7 +45,9 @@ def test_adapt_reports_on_frames_set_aside_and_its_model_runs(walkers, tmp_path)
     report, model = json.loads(done.stdout), tmp_path / "own/model.onnx"
     assert (report["trained_on"], report["set_aside"]) == (8, 2)
     assert min(report["before"]["AP50"], report["after"]["AP50"]) > 0.5
-    assert "model-labelled" in find_model(str(model))[1].training_data[-1].credit
+    manifest = find_model(str(model))[1]
+    assert "model-labelled" in manifest.training_data[-1].credit
+    assert manifest.classes == ["person", "helmet", "head", "fake_helmet"]  # No `flame_hint`.
     (site := tmp_path / "site.yaml").write_text("rules: [{type: intrusion}]")
     yardwatch("run", walkers, "--config", site, "--model", model, "--out", tmp_path / "out")
     assert len({alert["subject"] for alert in read_alerts(tmp_path / "out")}) >= 3

@@ -45,12 +45,8 @@ def test_a_ruinous_quantisation_is_refused(scene, tmp_path):
             )
     save_model(model.SerializeToString(), good.manifest, tmp_path / "coarse.onnx")
     zeros = torch.zeros(len(boxes), dtype=torch.long)
-    batches = [
-        (
-            torch.from_numpy(rgb[None]),
-            Targets(zeros, zeros, torch.from_numpy(boxes), torch.ones(1, 4, 72, 96)),
-        )
-    ]
+    known = torch.ones(1, len(good.manifest.classes), 72, 96)
+    batches = [(torch.from_numpy(rgb[None]), Targets(zeros, zeros, torch.from_numpy(boxes), known))]
     require_accuracy(good, Detector("people"), batches)
     with pytest.raises(TooInexact, match=r"more than 1\.5 points"):
         require_accuracy(good, Detector(str(tmp_path / "coarse.onnx")), batches)
@@ -110,7 +106,9 @@ def test_a_bundled_model_can_be_the_teacher(scene, tmp_path):
 def test_a_quantised_model_that_sees_things_on_blank_pictures_is_refused():
     def phantom(rgb):
         boxes = np.tile(np.float32([10, 10, 40, 90]), (len(rgb), 1, 1))
-        return {"boxes": boxes, "scores": np.tile(np.float32([0.5, 0, 0, 0]), (len(rgb), 1, 1))}
+        scores = np.zeros((len(rgb), 1, len(good.manifest.classes)), np.float32)
+        scores[..., 0] = 0.5
+        return {"boxes": boxes, "scores": scores}
 
     require_calm(good := Detector("people", varied_shapes=True), good)
     with pytest.raises(TooInexact, match="blank pictures"):
