@@ -1,5 +1,6 @@
 """The bundled network, dressed as each family exports itself, must find the same people again."""
 
+import functools
 import json
 
 import numpy as np
@@ -114,13 +115,18 @@ def exported(family, folder):
 
 
 @pytest.fixture(scope="module")
-def yolo(tmp_path_factory):
-    return exported("Ultralytics YOLO", tmp_path_factory.mktemp("yolo"))
+def theirs(tmp_path_factory):
+    return functools.cache(lambda family: exported(family, tmp_path_factory.mktemp("theirs")))
+
+
+@pytest.fixture
+def yolo(theirs):
+    return theirs("Ultralytics YOLO")
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_is_told_by_its_outputs_and_read_rightly(family, walkers, tmp_path):
-    source, out = exported(family, tmp_path), tmp_path / "ours.onnx"
+def test_each_family_is_told_by_its_outputs_and_read_rightly(family, theirs, walkers, tmp_path):
+    source, out = theirs(family), tmp_path / "ours.onnx"
     taken_for, manifest = convert(source, "it", out, None, [], None)
     assert (taken_for, manifest.classes) == (family, ["person", "helmet", "head"])
     rgb = read_video(walkers, 20, 21)[0]

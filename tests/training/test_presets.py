@@ -1,6 +1,5 @@
 """Each preset as a whole: its size, its training and its export."""
 
-import logging
 from typing import get_args
 
 import numpy as np
@@ -105,8 +104,6 @@ def test_a_trained_preset_exports_fused_and_matches_pytorch_at_other_sizes(data,
     torch.save(saved | {"average": network.state_dict()}, checkpoint)
 
     path = data / "own.onnx"
-    # PyTorch writes a costly trace of the export for any listener, and pytest listens.
-    logging.getLogger("torch.__trace").handlers.clear()
     export(data / "work", path, None)
     onnx.checker.check_model(path)
     operators = [node.op_type for node in onnx.load(path).graph.node]
