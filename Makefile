@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-deps
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header \
 	--no-annotate --no-emit-package openvino-telemetry
 BROWSER_TEST := tests/console/test_browser.py
+# Many images set this, and every process of the tests would then compile PyTorch or gRPC anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install test lint up console-check cluster-check deploy-check compose servers stubs lock
 
@@ -16,7 +18,7 @@ install: .venv/.runtime
 test: .venv/.dev
 	@$(MAKE) --silent servers || echo "The tests that need those servers will be skipped."
 	@# Side by side: the training tests compute, while the others mostly wait for servers.
-	@# Each training file has its own process, since in a single one the later tests crash.
+	@# Each training file has its own process, since a single one crashes now and then.
 	find tests/training -name 'test_*.py' | sort | OMP_NUM_THREADS=1 xargs -n 1 $(BIN)/pytest -q \
 		> .venv/training.log 2>&1 & $(BIN)/pytest --ignore tests/training \
 		--ignore $(BROWSER_TEST); others=$$?; \
