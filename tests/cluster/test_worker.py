@@ -95,6 +95,21 @@ def test_no_fetch_waits_on_idle_partitions_while_a_busy_one_holds_unread_message
     assert 0 < counts[0] == counts[-2]
 
 
+def test_only_a_busy_replica_has_the_broker_gather_messages(kafka, tmp_path, monkeypatch):
+    """It rests on private settings of aiokafka's."""
+    send, waits_ms = AIOKafkaClient.send, []
+
+    def noting(client, node, request, **options):
+        if type(request).__name__.startswith("Fetch"):
+            waits_ms.append(request._max_wait_ms)
+        return send(client, node, request, **options)
+
+    monkeypatch.setattr(AIOKafkaClient, "send", noting)
+    monkeypatch.setattr(worker, "_BUSY_PER_S", 0)
+    asyncio.run(work_through(7, lambda _: asyncio.sleep(0.2), kafka, tmp_path))
+    assert (waits_ms[0], waits_ms[-1]) == (500, worker._GATHER_MS)
+
+
 def test_a_send_that_the_broker_refuses_late_is_raised_and_then_a_dead_letter(kafka, tmp_path):
     (_, bus), large = bus_of(kafka), [Outgoing(topics.TRACKS, "a", bytes(500_000))]
 

@@ -31,6 +31,7 @@ _SAVE_S = 4  # The longest that a checkpoint may hold up the work or a rebalance
 _STALLED_S = 10
 _IDLE_S, _SWEEP_S = 60, 0.5
 _FETCH_BYTES = 8 << 20
+_BUSY_PER_S, _GATHER_MS, _GATHER_BYTES = 100, 10, 256 << 10
 log = structlog.get_logger()
 
 
@@ -60,6 +61,7 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
         self._deliveries = deque[asyncio.Task[None]]()  # Of batches, oldest first.
         self._used: tuple[object, dict[int, float]] = None, {}  # A site, and its `_loads`.
         self._turned_at: float | None = None
+        self._counted, self._counted_at = 0, time.monotonic()  # Messages, and since when.
         self._consumer = AIOKafkaConsumer(
             **self._bus.options,
             group_id=self._bus.group(service.name),
@@ -96,6 +98,7 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
                     await asyncio.sleep(0.01)
                     continue
                 self._spare_idle(tenure, batches.keys())
+                self._gather(sum(map(len, batches.values())))
                 async with self._turn:
                     await self._work(tenure, [r for batch in batches.values() for r in batch])
                     self._turned_at = time.monotonic()
@@ -141,6 +144,15 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
                 and now - tenure.heard_at.get(place, -math.inf) > _IDLE_S
             }
             self._consumer.pause(*tenure.paused)
+
+    def _gather(self, count: int) -> None:
+        """A fetch costs more than most messages do, so a busy replica lets some gather for each."""
+        self._counted += count
+        if (passed_s := time.monotonic() - self._counted_at) > 1:
+            busy, fetcher = self._counted / passed_s > _BUSY_PER_S, self._consumer._fetcher
+            fetcher._fetch_min_bytes = _GATHER_BYTES if busy else 1
+            fetcher._fetch_max_wait_ms = _GATHER_MS if busy else 500
+            self._counted, self._counted_at = 0, time.monotonic()
 
     async def _work(self, tenure: _Tenure, records: list[ConsumerRecord]) -> None:
         tenure.settled = False
