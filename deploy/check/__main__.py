@@ -5,7 +5,6 @@ The parts run side by side. docs/deploy.md says what they show, and what they ca
 
 import argparse
 import signal
-import subprocess
 import sys
 import tempfile
 import traceback
@@ -16,6 +15,7 @@ from deploy.check import chart, compose, installs, monitoring, rendering
 from deploy.check.kubernetes import control_plane
 from deploy.check.tools import ROOT, call
 from deploy.local.footage import lanes_video
+from deploy.local.processes import discard
 
 
 def main(definitions: Path | None) -> None:
@@ -42,8 +42,7 @@ def main(definitions: Path | None) -> None:
     print(f"deploy-check: {len(parts) - len(errors)} passed, {len(errors)} failed")
     if errors:
         sys.exit(f"The logs are in {folder}")
-    # Removing three environments can take half a minute, for which nobody need wait.
-    subprocess.Popen(["rm", "-rf", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    discard(folder)
 
 
 if __name__ == "__main__":

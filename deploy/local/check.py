@@ -5,7 +5,6 @@ Arguments, if any, choose the faults whose names hold one of them; `demo` adds t
 
 import contextlib
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -24,7 +23,7 @@ from deploy.local.camera import publishing
 from deploy.local.cluster import Cluster
 from deploy.local.faults import FAULTS, LENGTH_S, RESUME_S, System
 from deploy.local.footage import LANES, lanes_site, lanes_video
-from deploy.local.processes import wait_for
+from deploy.local.processes import discard, wait_for
 from deploy.local.servers import Kafka, Postgres, Rtsp, Triton
 from deploy.local.subscriber import Subscriber
 from yardwatch.demo.sample import SITE_FILE, sample_video
@@ -219,7 +218,7 @@ def main(words: list[str]) -> int:
     for figure in figures:
         print(f"{'ok    ' if figure.met else 'MISSED'} {figure.text}")
     if met := all(figure.met for figure in figures):
-        shutil.rmtree(folder)
+        discard(folder)
     return 0 if met else 1
 
 

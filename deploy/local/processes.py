@@ -34,6 +34,11 @@ def wait_for(condition: Callable[[], T | None], seconds: float = 120, what: str 
     return value
 
 
+def discard(folder: Path) -> None:
+    """Removing many files can take half a minute, for which nobody need wait."""
+    subprocess.Popen(["rm", "-rf", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
 def free_port() -> int:
     """Below the ports of outgoing connections, so that it is still free after a restart."""
     while True:
