@@ -205,9 +205,8 @@ sets:
   - folder: cones_fs
     images: [train/images]
     decoys: [cone_orange, cone_yellow]
-    teacher: [person]
-    absent: [flame_hint]
-    share: 0.06
+    absent: [person, flame_hint] # The teacher takes its cones for people.
+    share: 0.15
     credit: Formula Student Cones v1, Roboflow workspace workspaceendeavor360
     licence: CC BY 4.0
   - folder: signals

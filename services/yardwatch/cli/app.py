@@ -72,4 +72,5 @@ def main() -> None:
         print(f"yardwatch: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidInput) else 1)
     finally:
-        gc.freeze()  # Or Python ends by searching all that was imported for garbage.
+        if "torch" not in sys.modules:  # Its compiler would report what is left as leaked.
+            gc.freeze()  # Or Python ends by searching all that was imported for garbage.

@@ -19,6 +19,7 @@ from yardwatch.models.detector import WORN, resized
 from yardwatch.runtime.files import read_image
 from yardwatch.training.degrade import blank, coarsen, degrade, dye, obstruct, recolour
 from yardwatch.training.flames import kindle
+from yardwatch.training.heaps import drop_heap
 from yardwatch.training.loss import Targets
 from yardwatch.training.networks.predictions import STRIDES
 from yardwatch.training.pictures import HAT_INTEREST, Picture
@@ -39,6 +40,7 @@ _CLOSE_UP_PX, _CLOSE_UP_SHARE = 196, 0.3  # Heads at a gate or turnstile.
 _BLANK_SHARE = 0.04
 _TOPPLED_SHARE = 0.08  # Data sets show hardly anyone lying down.
 _DYED_SHARE = 0.6
+_HEAP_TRIES = 3
 _KINDLINGS, _DECOY_SHARE = 2, 0.6
 _STORED_SIDE = 512
 _COARSE_SHARE = 0.55
@@ -154,8 +156,13 @@ class Mosaics(IterableDataset[tuple[torch.Tensor, Targets]]):
             if (box := self._kindle(canvas, self._flames)) is not None:
                 canvas.classes.append(np.array([self._fire]))
                 canvas.boxes_xyxy.append(box)
-        if "person" in self._recipe.classes and self._random.random() < _TOPPLED_SHARE:
-            canvas.topple(self._random.random() < 0.5)
+        if "person" in self._recipe.classes:
+            boxes = np.concatenate(canvas.boxes_xyxy).astype(float)
+            people = boxes[np.concatenate(canvas.classes) == self._recipe.classes.index("person")]
+            for _ in range(_HEAP_TRIES if len(people) else 0):
+                drop_heap(canvas.rgb, people, boxes, self._random)
+            if self._random.random() < _TOPPLED_SHARE:
+                canvas.topple(self._random.random() < 0.5)
         return canvas
 
     def _kindle(
