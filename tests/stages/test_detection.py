@@ -161,7 +161,7 @@ def test_a_blank_picture_of_any_shape_shows_nothing(detector, shape):
 
 def test_a_head_is_a_helmet_or_bare_but_never_both(detector):
     boxes = np.array([[0, 0, 20, 20], [1, 0, 21, 20], [0, 0, 20, 22]], float)
-    scores = np.array([[0, 0.8, 0.1, 0], [0, 0.2, 0.5, 0.4], [0.6, 0, 0, 0]])
+    scores = np.array([[0, 0.8, 0.1, 0, 0], [0, 0.2, 0.5, 0.4, 0], [0.6, 0, 0, 0, 0]])
     assert sorted(detector.distinct(Objects(boxes, scores), 0.3).classes) == [0, 1]
 
 
@@ -176,7 +176,7 @@ def test_a_manifest_that_does_not_match_its_model_is_refused(detector, tmp_path)
 
 
 def test_a_model_without_a_class_that_the_rules_need_is_refused(detector, tmp_path):
-    own = Detector(copy_model(detector, tmp_path, classes=["person", "cat", "dog", "hen"]))
+    own = Detector(copy_model(detector, tmp_path, classes=["person", "cat", "dog", "hen", "ox"]))
     with pytest.raises(InvalidInput, match="need the class 'helmet'"):
         DetectionStage(site({"type": "no_helmet"}), str(own.path))
 
