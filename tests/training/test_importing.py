@@ -130,7 +130,9 @@ def test_each_family_is_told_by_its_outputs_and_read_rightly(family, theirs, wal
     taken_for, manifest = convert(source, "it", out, None, [], None)
     assert (taken_for, manifest.classes) == (family, ["person", "helmet", "head"])
     rgb = read_video(walkers, 20, 21)[0]
-    expected, found = (Detector(name).on_image(rgb, 0.3) for name in ("people", str(out)))
+    bundled = Detector("people")  # At the same size, since scores change with it.
+    bundled.manifest = bundled.manifest.model_copy(update={"fixed_input": manifest.fixed_input})
+    expected, found = (detector.on_image(rgb, 0.3) for detector in (bundled, Detector(str(out))))
     people, sure = found[found.classes == 0], expected[expected.scores[:, 0] > 0.65]
     overlaps = iou(sure.boxes, people.boxes)
     assert len(overlaps) >= 3
