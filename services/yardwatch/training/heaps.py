@@ -26,7 +26,8 @@ def drop_heap(scene: Image, people: Boxes, taken: Boxes, random: Generator) -> N
     x, y = (random.integers(len(scene) - side) for side in (width, height))
     if intersections(np.array([[x, y, x + width, y + height]], float), taken).any():
         return
-    pixels = resized(np.rot90(cloth, random.integers(4)).copy(), (width, height)).astype(np.float32)
+    cloth = np.rot90(cloth, int(random.integers(4))).copy()
+    pixels = resized(cloth, (width, height)).astype(np.float32)
     if random.random() < _BRIGHT_SHARE:
         folds = random.uniform(0.3, 1) * (pixels - pixels.mean((0, 1)))
         pixels = (folds + _BRIGHT[random.integers(len(_BRIGHT))]).clip(0, 255)
