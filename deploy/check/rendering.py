@@ -59,7 +59,7 @@ def check() -> None:
             render(setting)
     objects = render("load={cameras: 100, analyseFps: 5}")
     sized = {o["metadata"]["name"]: o["spec"] for o in objects if o["kind"] == "Deployment"}
-    detection = sized["yardwatch-detection"]  # 100 x 0.063 x 1.5 cores
-    assert detection["replicas"] == 10
-    assert detection["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] == "945m"
+    detection = sized["yardwatch-detection"]  # 100 x 0.049 x 1.5 cores
+    assert detection["replicas"] == 8
+    assert detection["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] == "919m"
     passed(f"The chart and the workflow lint, and {len(_REFUSED)} unworkable settings are refused")

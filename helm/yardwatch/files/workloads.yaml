@@ -12,7 +12,7 @@ ingest:
   ports: { grpc: 7701, http: 7801 }
   uses: [kafka]
   key: camera
-  cost: 0.057
+  cost: 0.06
   cores: 1
   memoryMi: [256, 2048]
   cameraMi: 180 # A full spool, and a 1080p decoder.
@@ -21,7 +21,7 @@ detection:
   ports: { grpc: 7702, http: 7802 }
   uses: [kafka, triton]
   key: camera
-  cost: 0.063
+  cost: 0.049
   cores: 1
   memoryMi: [384, 2048]
   signals: [lag, shed]
@@ -29,7 +29,7 @@ tracking:
   ports: { grpc: 7703, http: 7803 }
   uses: [kafka]
   key: camera
-  cost: 0.0077
+  cost: 0.0076
   cores: 0.7
   memoryMi: [256, 1024]
   signals: [lag]
@@ -37,7 +37,7 @@ reid:
   ports: { grpc: 7704, http: 7804 }
   uses: [kafka, triton]
   key: area
-  cost: 0.015
+  cost: 0.019
   cores: 1
   memoryMi: [384, 2048]
   signals: [lag]
@@ -45,7 +45,7 @@ behaviour:
   ports: { grpc: 7705, http: 7805 }
   uses: [kafka]
   key: camera
-  cost: 0.0035
+  cost: 0.0037
   cores: 0.7
   memoryMi: [256, 1024]
   signals: [lag]
@@ -53,7 +53,7 @@ alerting:
   ports: { grpc: 7706, http: 7806 }
   uses: [kafka, database, evidence]
   key: area
-  cost: 0.033
+  cost: 0.046
   cores: 1
   memoryMi: [256, 2048]
   signals: [lag]
@@ -61,6 +61,6 @@ alerting:
 triton:
   ports: { health: 8000, inference: 8001, http: 8002 }
   uses: []
-  cost: 0.104
+  cost: 0.071
   memoryMi: [1024, 8192]
   signals: [queue]
