@@ -107,9 +107,9 @@ class Archive:
                 self._list(list(new)[done:], {})
                 raise
         # Only now: a store that fails must not be emptied.
-        excess = self._excess(limits)
-        if excess > 0 or oldest_s < time.time() - limits.keep_days * 86400:
-            self._delete(excess, time.time() - limits.keep_days * 86400)
+        excess, expiry_s = self._excess(limits), time.time() - limits.keep_days * 86400
+        if excess > 0 or oldest_s < expiry_s:
+            self._delete(excess, expiry_s)
 
     def sweep(self, limits: EvidenceSettings, now_s: float) -> None:
         """Delete what is too old, and then the oldest until the rest fits the quota."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from yardwatch.console.backend import Sighting
-from yardwatch.core.messages import is_stretch, track_name, track_of
+from yardwatch.core.messages import is_stretch, stretch_name, track_name, track_of
 from yardwatch.results.status import Cut
 
 Link = tuple[str, str]  # Two names for one person.
@@ -16,7 +16,8 @@ def _stretches(camera: str, cuts: list[Cut]) -> Iterator[tuple[str, str, Sightin
     since_s: dict[int, float] = {}
     for cut in sorted(cuts, key=lambda cut: cut.until_s):
         number, span_s = cut.number or cut.track_id, (since_s.get(cut.track_id, 0), cut.until_s)
-        name = track_name(camera, number) + ("" if cut.number else f"@{cut.until_s:.1f}")
+        track = track_name(camera, number)
+        name = track if cut.number else stretch_name(track, cut.until_s)
         yield name, cut.identity, Sighting(camera, number, None, None, cut.track_id, span_s)
         since_s[cut.track_id] = math.nextafter(cut.until_s, math.inf)
     for track_id, first_s in since_s.items():

@@ -225,6 +225,10 @@ def track_name(camera: str, track_id: int) -> str:
     return f"{camera}/{track_id}"
 
 
+def stretch_name(track: str, until_s: float) -> str:
+    return f"{track}@{until_s:.1f}"
+
+
 def is_stretch(identity: str) -> bool:
     """Whether it has nothing but stretches, and so is named like `gate/17@1767268800.5`."""
     return "@" in identity.rpartition("/")[2]

@@ -31,7 +31,8 @@ from yardwatch.models.embedder import Embedder
 from yardwatch.models.heads import MIN_HEAD_SCORE
 from yardwatch.runtime.stopwatch import Work, timed
 
-MIN_SCORE = 0.1  # Weak boxes start no track, but carry one through an occlusion.
+# Weak boxes start no track, but carry one through an occlusion. A hint of flames needs no more.
+MIN_SCORE = 0.1
 
 
 def _crops(source: Image, people: Boxes, wanted: Mask) -> dict[int, Image]:

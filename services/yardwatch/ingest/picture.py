@@ -68,7 +68,7 @@ class Picture:
         """A copy, for the caller to draw on."""
         frame, (width, height) = self._frame, self._turned(size_wh)
         if _is_plain(frame) and (width, height) != (frame.width, frame.height):
-            # Plane by plane in OpenCV takes half of FFmpeg's time.
+            # Plane by plane in OpenCV is quicker than FFmpeg.
             frame = av.VideoFrame(width, height, frame.format.name)
             frame.colorspace, frame.color_range = self._frame.colorspace, self._frame.color_range
             for source, target in zip(self._frame.planes, frame.planes, strict=True):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from yardwatch.core.messages import track_name
+from yardwatch.core.messages import stretch_name, track_name
 from yardwatch.reid.alignment import Alignment
 from yardwatch.reid.mdrs import Gait, Halves, Looks, blended
 from yardwatch.reid.trails import Trail
@@ -69,7 +69,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return self.track if self.until_s is None else f"{self.track}@{self.until_s:.1f}"
+        return self.track if self.until_s is None else stretch_name(self.track, self.until_s)
 
     @property
     def seniority(self) -> tuple[float, str, int]:
