@@ -167,7 +167,7 @@ def test_a_clip_of_any_moment_plays_and_shows_it(ingested, name):
         if name in MAKES:
             assert step in steps
             assert errors_s(times_s, steps)[1:].max() < 0.03
-        if name not in (*LOSSES, "intra-refresh"):  # There, a picture depends on where one began.
+        if name not in LOSSES:  # There, a picture depends on where one began.
             assert step_of(still(seen.spool.cut(at_s, at_s, at_s), [])) == step
     assert moments
 

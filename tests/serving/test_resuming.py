@@ -132,12 +132,19 @@ def test_unreadable_state_costs_only_its_own_camera():
 
 
 @pytest.mark.parametrize("idle_fps", [10, 2])
-@pytest.mark.parametrize("name, x264", [("a.mp4", "open-gop=1"), ("a.h264", "open-gop=0")])
+@pytest.mark.parametrize(
+    "name, x264",
+    [
+        ("a.mp4", "open-gop=1"),
+        ("a.h264", "open-gop=0"),
+        ("a.ts", "intra-refresh=1:keyint=50:scenecut=0"),
+    ],
+)
 def test_a_recording_goes_on_from_any_bookmark_with_the_same_frames(tmp_path, name, x264, idle_fps):
     with av.open(str(tmp_path / name), "w") as container:
-        stream = container.add_stream("libx264", 25, {"x264-params": f"{x264}:keyint=20:bframes=3"})
-        stream.width, stream.height = 96, 64
-        for rgb in ramp(120):
+        stream = container.add_stream("libx264", 25, {"x264-params": f"keyint=20:bframes=3:{x264}"})
+        stream.width, stream.height = size_wh = (800, 32) if "refresh" in x264 else (96, 64)
+        for rgb in ramp(120, size_wh):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode(None))
 

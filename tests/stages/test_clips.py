@@ -102,6 +102,18 @@ def test_clips_that_overlap_share_their_encoding_and_are_whole(tmp_path):
     assert maker.mp4("gate", later) == ClipMaker(site()).mp4("gate", later)
 
 
+def test_gradual_refresh_leaves_no_hole_in_clips_or_stills(tmp_path):
+    x264 = "intra-refresh=1:scenecut=0"
+    spool, frames = spooled(write_video(tmp_path / "a.ts", ramp(80, (320, 64)), x264=x264))
+    maker = ClipMaker(site())
+    for start_s in 1002, 1004:  # The second clip shares a second with the first.
+        times_s, _ = played(maker.mp4("gate", spool.cut(start_s, start_s + 1, start_s + 3)))
+        assert times_s == pytest.approx(np.arange(30) / 10, abs=0.002)
+    for frame in frames[40:50]:
+        at_s = frame.stamp.time_s
+        assert np.array_equal(still(spool.cut(at_s, at_s, at_s), []), frame.pixels((320, 64)))
+
+
 def test_a_mask_covers_frames_stills_and_clips(tmp_path):
     masks = masks_of(MASKED, "gate")  # Over the white quarter.
     spool, frames = spooled(write_video(tmp_path / "a.mp4", ramp(30)), masks=masks)

@@ -30,21 +30,17 @@ _SECONDS_KEPT = 256
 _X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "colorspace": "bt470bg"}
 
 
-def _time_s(packet: Coded) -> float:
-    return math.inf if packet.time_s is None else packet.time_s
-
-
 def _pictures(cut: Cut, from_s: float) -> Iterator[tuple[float, Picture]]:
     """Decode again, in rising time, what can be decoded of the cut from then on."""
-    keys = (i for i, p in enumerate(cut.packets) if p.is_key and _time_s(p) <= from_s)
-    codec = cut.reel.decoder()
-    for coded in [*cut.packets[max(keys, default=0) :], None]:
+    keys, codec = [packet for packet in cut.packets if packet.is_key], cut.reel.decoder()
+    first = cut.packets.index(keys[cut.reel.entry(keys, from_s)])
+    for coded in [*cut.packets[first:], None]:
         packet = av.Packet(coded.data) if coded else None
         if coded and packet is not None:
             packet.opaque, packet.is_keyframe = coded, coded.is_key
         with contextlib.suppress(av.FFmpegError):
             for frame in codec.decode(packet):
-                if (own := coded_of(frame)) and from_s <= (time_s := _time_s(own)) < math.inf:
+                if (own := coded_of(frame)) and from_s <= (time_s := own.shown_s) < math.inf:
                     from_s = time_s
                     yield time_s, Picture(frame, cut.reel.quarter_turns, 0, None)
 
@@ -59,30 +55,30 @@ def still(cut: Cut, masks: Sequence[Zone]) -> Image | None:
 
 
 def _shown_from_s(cut: Cut) -> float:
-    if (key_s := _time_s(cut.packets[0])) >= cut.start_s - _SHOWN_LEAD_S:
+    if (key_s := cut.packets[0].shown_s) >= cut.start_s - _SHOWN_LEAD_S:
         return key_s
-    return max(time_s for time_s in map(_time_s, cut.packets) if time_s <= cut.start_s)
+    return max(packet.shown_s for packet in cut.packets if packet.shown_s <= cut.start_s)
 
 
 def _copyable(cut: Cut) -> list[Coded]:
     """The packets to copy; none if the video has to be encoded anew."""
     reel, packets, key = cut.reel, cut.packets, cut.packets[0]
     shown_s = _shown_from_s(cut)
-    lead_bytes = sum(len(packet.data) for packet in packets if _time_s(packet) < shown_s)
+    lead_bytes = sum(len(packet.data) for packet in packets if packet.shown_s < shown_s)
     if not (reel.template and shown_s < math.inf and lead_bytes <= _SKIPPED_LEAD_BYTES):
         return []
     if not (
         reel.starts_afresh(key) and (cut.size_wh == reel.size_wh or reel.describes_itself(key))
     ):
         return []
-    last = max((i for i, p in enumerate(packets) if _time_s(p) <= cut.end_s), default=-1)
+    last = max((i for i, p in enumerate(packets) if p.shown_s <= cut.end_s), default=-1)
     sound = list(
         itertools.takewhile(lambda p: p.playable and p.time_s is not None, packets[: last + 1])
     )
     # The last few may only have been waiting in the decoder.
     left_s = [p.time_s for p in packets[len(sound) :] if p.time_s is not None]
     still_waiting = len(packets) - len(sound) <= _MAX_REORDERED and np.ptp(left_s or 0) < 1
-    alike = all(p.size_wh in (None, cut.size_wh) and _time_s(p) >= _time_s(key) for p in sound)
+    alike = all(p.size_wh in (None, cut.size_wh) and p.shown_s >= key.shown_s for p in sound)
     whole = len(sound) > last or still_waiting
     return sound if whole and alike and _unbroken(reel, sound) else []
 
@@ -90,7 +86,7 @@ def _copyable(cut: Cut) -> list[Coded]:
 def _unbroken(reel: Reel, packets: list[Coded]) -> bool:
     """A browser stops at a reference to a lost picture, which FFmpeg otherwise passes over."""
     # Pictures that show before the very last ones may be yet to come.
-    steps_s = np.diff(sorted(map(_time_s, packets)))[:-_LAST_FEW]
+    steps_s = np.diff(sorted(packet.shown_s for packet in packets))[:-_LAST_FEW]
     if not steps_s.size or steps_s.max() < 1.5 * np.median(steps_s):
         return True
     codec = reel.decoder()
@@ -107,7 +103,7 @@ def _mp4(
     packets: list[Coded], first_s: float, template: av.VideoStream | None, size_wh: Size
 ) -> bytes:
     """Pictures before `first_s` get negative times, which FFmpeg hides with an edit list."""
-    shown = [round((_time_s(packet) - first_s) * _TIME_BASE.denominator) for packet in packets]
+    shown = [round((packet.shown_s - first_s) * _TIME_BASE.denominator) for packet in packets]
     decoded = sorted(shown)
     delay = max(d - s for d, s in zip(decoded, shown, strict=True))
     last_step = (decoded[-1] - decoded[0]) // max(1, len(packets) - 1)
@@ -146,7 +142,7 @@ class ClipMaker:
         size_wh = (height, width) if cut.reel.quarter_turns % 2 else (width, height)
         with contextlib.suppress(av.FFmpegError):  # No camera's video may stop the watch.
             if packets := self._encoded(cut, masks, size_wh):
-                return _mp4(packets, _time_s(packets[0]), None, size_wh)
+                return _mp4(packets, packets[0].shown_s, None, size_wh)
         return None
 
     def _encoded(self, cut: Cut, masks: list[Zone], size_wh: Size) -> list[Coded]:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -163,12 +164,13 @@ class Decoder:
         Reading up to there costs little without decoding, and unlike seeking needs no timestamps.
         """
         packets = enumerate(self._container.demux(self._stream))
-        run_up: list[tuple[int, av.Packet[av.VideoStream]]] = []
+        # Two groups, since with intra refresh the pictures just after a keyframe are not whole.
+        groups: deque[list[tuple[int, av.Packet[av.VideoStream]]]] = deque([[]], 2)
         for index, packet in itertools.islice(packets, max(0, needed - _MAX_REORDERED)):
             if packet.is_keyframe:
-                run_up.clear()
-            run_up.append((index, packet))
-        return itertools.chain(run_up, packets)
+                groups.append([])
+            groups[-1].append((index, packet))
+        return itertools.chain(*groups, packets)
 
     def close(self) -> None:
         self._container.close()

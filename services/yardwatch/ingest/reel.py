@@ -1,8 +1,10 @@
 """A stream's packets, kept so that they can be copied or decoded again after it has closed."""
 
 import io
+import math
 import re
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +22,11 @@ class Coded:
     playable: bool = False  # Whether a browser could show it as it is.
     time_s: float | None = None  # The capture time of its picture, once that is known.
     size_wh: tuple[int, int] | None = None  # Likewise.
+
+    @property
+    def shown_s(self) -> float:
+        """Its time, which is later than any while it is not known."""
+        return math.inf if self.time_s is None else self.time_s
 
 
 # Packets left undecoded, each so many seconds before a picture. None is one that no tape took in.
@@ -49,6 +56,13 @@ class Reel:
     def starts_afresh(self, key: Coded) -> bool:
         """Whether no later H.264 packet refers to what came before this one, as in an open GOP."""
         return _NAL_IDR in self._units(key.data)
+
+    def entry(self, keys: Sequence[Coded], from_s: float) -> int:
+        """Which of these keyframes to decode from, so as to get every picture from then on."""
+        last = max((i for i, key in enumerate(keys) if key.shown_s <= from_s), default=0)
+        # With intra refresh, a keyframe only begins a sweep, and no picture is whole until its end.
+        gradual = last and self._name == "h264" and not self.starts_afresh(keys[last])
+        return last - 1 if gradual else last
 
     def describes_itself(self, key: Coded) -> bool:
         """Whether an H.264 keyframe brings its settings, which may be newer than the stream's."""

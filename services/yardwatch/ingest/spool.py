@@ -70,16 +70,12 @@ class Spool:
 
     def cut(self, start_s: float, moment_s: float, end_s: float) -> Cut | None:
         """As much of the span as the connection that saw the moment has left; or None."""
-
-        def key_s(group: _Group) -> float:
-            return math.inf if (time_s := group.packets[0].time_s) is None else time_s
-
         with self._lock:
-            if not (begun := [group for group in self._groups if key_s(group) <= moment_s]):
+            if not (begun := [g for g in self._groups if g.packets[0].shown_s <= moment_s]):
                 return None
             reel = begun[-1].reel
             groups = [g for g in self._groups if g.reel is reel and g.began_s <= end_s + 1]
-            first = max((i for i, g in enumerate(groups) if key_s(g) <= start_s), default=0)
+            first = reel.entry([group.packets[0] for group in groups], start_s)
             packets = list(itertools.chain(*(group.packets for group in groups[first:])))
         last_s = max((p.time_s for p in packets if p.time_s is not None), default=-math.inf)
         size_wh = begun[-1].packets[0].size_wh or reel.size_wh
