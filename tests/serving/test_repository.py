@@ -1,5 +1,9 @@
 """Backends that the Triton here lacks: their configurations' form, and their models' results."""
 
+import runpy
+import sys
+from types import ModuleType
+
 import numpy as np
 import onnx
 import pytest
@@ -10,7 +14,8 @@ from commands import yardwatch
 from videos import read_video
 from yardwatch.core.boxes import iou
 from yardwatch.models.detector import Detector
-from yardwatch.models.manifest import served_name
+from yardwatch.models.manifest import find_model, served_name
+from yardwatch.models.repository import write_repository
 
 
 @pytest.mark.parametrize("backend", ["onnxruntime", "onnxruntime-gpu", "tensorrt"])
@@ -45,6 +50,18 @@ def test_each_repository_finds_the_same_people_in_onnx_runtime(
     people = expected.boxes[expected.classes == 0]
     assert len(people) == 3
     assert iou(people, found.boxes).max(1) == pytest.approx(np.ones(3), abs=0.1)
+
+
+def test_the_python_backend_refuses_a_broken_model_as_it_loads(tmp_path, monkeypatch):
+    only_in_triton = "triton_python_backend_utils"
+    monkeypatch.setitem(sys.modules, only_in_triton, ModuleType(only_in_triton))
+    write_repository([find_model("people")[0]], "python", 1, tmp_path)
+    (model,) = tmp_path.glob("*/1/model.onnx")
+    backend = runpy.run_path(str(model.with_name("model.py")))["TritonPythonModel"]
+    backend().initialize({})
+    model.write_bytes(model.read_bytes()[:100_000])
+    with pytest.raises(RuntimeError, match="onnx"):
+        backend().initialize({})
 
 
 def test_a_repository_is_never_overwritten(tmp_path):

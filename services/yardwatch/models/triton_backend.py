@@ -14,6 +14,7 @@ class TritonPythonModel:
         spec = importlib.util.spec_from_file_location("engine", folder / "engine.py")
         assert spec and spec.loader
         spec.loader.exec_module(engine := importlib.util.module_from_spec(spec))
+        engine.Engine(folder / "model.onnx")  # Fails on a broken file, which a cache leaves unread.
         # With a cache, only one instance has to compile each shape, and none after a restart.
         caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("HOME", "") + "/.cache"
         self._engine = engine.Engine(
