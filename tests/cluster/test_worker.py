@@ -23,6 +23,7 @@ CAMERAS = "ad"  # In different partitions.
 
 class Slow(Service):
     name, batch, checkpoint_s = "slow", 1, 0
+    cameras, padding = CAMERAS, ""
     inputs = {topics.TRACKS: lambda value: (Envelope.FromString(value), None)}
 
     def __init__(self, *arguments):
@@ -38,22 +39,26 @@ class Slow(Service):
         return []
 
 
+def message_of(camera, sequence, padding=""):
+    envelope = Envelope(camera=camera, sequence=sequence, area=padding)
+    return Outgoing(topics.TRACKS, camera, envelope.SerializeToString())
+
+
 def bus_of(kafka):
     settings = Settings(kafka=kafka.address, topic_prefix=uuid.uuid4().hex, partitions=2)
     return settings, Bus(settings, "slow")
 
 
-async def work_through(count, dawdle, kafka, folder):
+async def work_through(count, dawdle, kafka, folder, kind=Slow):
     """Messages of one camera, beside another that sends none."""
-    site = {"cameras": {name: {"source": "push://"} for name in CAMERAS}}
+    site = {"cameras": {name: {"source": "push://"} for name in kind.cameras}}
     (folder / "site.yaml").write_text(json.dumps(site))
     (settings, bus), file, stop = bus_of(kafka), SiteFile(folder / "site.yaml"), asyncio.Event()
-    service = Slow(settings, file.first, bus)
+    service = kind(settings, file.first, bus)
     service.dawdle = dawdle
     async with asyncio.timeout(60), bus.connected():
         assert len({bus.partition(topics.TRACKS, name) for name in CAMERAS}) == 2
-        values = (Envelope(camera="a", sequence=n).SerializeToString() for n in range(count))
-        await bus.publish(Outgoing(topics.TRACKS, "a", value) for value in values)
+        await bus.publish(message_of("a", n, kind.padding) for n in range(count))
         work = asyncio.create_task(worker.Worker(service, file).run(stop))
         while count - 1 not in service.handled and not work.done():
             await asyncio.sleep(0.05)
@@ -95,19 +100,34 @@ def test_no_fetch_waits_on_idle_partitions_while_a_busy_one_holds_unread_message
     assert 0 < counts[0] == counts[-2]
 
 
+def test_a_backlog_does_not_hide_a_camera_that_the_site_file_lacks(kafka, tmp_path):
+    class Behind(Slow):
+        cameras, batch, padding = "a", 2, "x" * 200_000  # A fetch brings five: three batches.
+
+        async def handle(self, messages):
+            await super().handle(messages)
+            return [message_of("d", 99)] if len(self.handled) == 2 else []
+
+    def dawdle(done):
+        return asyncio.sleep(0 if done else worker._SWEEP_S)
+
+    handled = asyncio.run(work_through(15, dawdle, kafka, tmp_path, Behind)).handled
+    assert 99 in handled[:11]
+
+
 def test_only_a_busy_replica_has_the_broker_gather_messages(kafka, tmp_path, monkeypatch):
     """It rests on private settings of aiokafka's."""
-    send, waits_ms = AIOKafkaClient.send, []
+    send, waits = AIOKafkaClient.send, []
 
     def noting(client, node, request, **options):
         if type(request).__name__.startswith("Fetch"):
-            waits_ms.append(request._max_wait_ms)
+            waits.append((request._max_wait_ms, request._min_bytes))
         return send(client, node, request, **options)
 
     monkeypatch.setattr(AIOKafkaClient, "send", noting)
     monkeypatch.setattr(worker, "_BUSY_PER_S", 0)
     asyncio.run(work_through(7, lambda _: asyncio.sleep(0.2), kafka, tmp_path))
-    assert (waits_ms[0], waits_ms[-1]) == (500, worker._GATHER_MS)
+    assert (waits[0], waits[-1]) == ((500, 1), (worker._GATHER_MS, worker._GATHER_BYTES))
 
 
 def test_a_send_that_the_broker_refuses_late_is_raised_and_then_a_dead_letter(kafka, tmp_path):

@@ -97,8 +97,9 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
                 if (tenure := self._tenure) is None:
                     await asyncio.sleep(0.01)
                     continue
-                self._spare_idle(tenure, batches.keys())
-                self._gather(sum(map(len, batches.values())))
+                count = sum(map(len, batches.values()))
+                self._spare_idle(tenure, batches.keys(), drained=count < self._service.batch)
+                self._gather(count)
                 async with self._turn:
                     await self._work(tenure, [r for batch in batches.values() for r in batch])
                     self._turned_at = time.monotonic()
@@ -126,15 +127,21 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
         """The work is left to the loop, since aiokafka would swallow an error raised here."""
         self._tenure = _Tenure({place.partition for place in assigned})
 
-    def _spare_idle(self, tenure: _Tenure, heard: Collection[TopicPartition]) -> None:
-        """Leave partitions without cameras out of most fetches: each costs CPU in every one."""
+    def _spare_idle(
+        self, tenure: _Tenure, heard: Collection[TopicPartition], drained: bool
+    ) -> None:
+        """Leave partitions without cameras out of most fetches: each costs CPU in every one.
+
+        No fetch is sent until the last is `drained`, and a pause drops what was fetched.
+        """
         now = time.monotonic()
         tenure.heard_at.update(dict.fromkeys(heard, now))
         if not heard or now - tenure.swept_at > _SWEEP_S:
-            tenure.swept_at = now
+            if drained:
+                tenure.swept_at = now
             self._consumer.resume(*tenure.paused)
             tenure.paused = set()
-        elif not tenure.paused:
+        elif drained and not tenure.paused:
             if self._used[0] is not self._service.site:
                 self._used = self._service.site, self._loads()
             tenure.paused = {
