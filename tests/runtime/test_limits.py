@@ -197,6 +197,37 @@ def test_grpc_limits_calls_and_their_size_but_not_health_or_the_console():
     asyncio.run(serve())
 
 
+def test_grpc_limits_open_calls_and_takes_more_once_they_end():
+    settings = Settings(grpc_port=free_port(), http_port=free_port())
+    address, request = settings.address(settings.grpc_port), pb.ListRulesRequest(camera="gate")
+
+    async def refused(call):
+        try:
+            await call
+        except grpc.RpcError as error:
+            assert error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+            return True
+
+    async def serve():
+        async with (
+            asyncio.timeout(60),
+            listening(BehaviourService(settings, site(), None)),
+            grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel,
+        ):
+            rules, watch = BehaviourServiceStub(channel).ListRules, HealthStub(channel).Watch
+            streams = []
+            for _ in range(1000):
+                streams.append(watch(HealthCheckRequest()))
+                await streams[-1].read()
+            assert [await refused(rules(request)) for _ in range(3)] == [True] * 3
+            for stream in streams:
+                stream.cancel()
+            while await refused(rules(request)):
+                await asyncio.sleep(0.01)
+
+    asyncio.run(serve())
+
+
 def test_the_console_limits_each_session_its_sign_ins_and_the_size_of_requests(tmp_path):
     sessions = Sessions(Users(tmp_path / "users.json"), "correct horse")
     guard = Guard(sessions, 1, None, requests_per_s=1)

@@ -27,6 +27,7 @@ from yardwatch.serving.settings import PREFIX, Settings, tls_of
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _MAX_REQUEST_BYTES = 16 << 20
+_MAX_OPEN_CALLS = 1000  # A pushed camera holds one, and a console up to 32.
 _GRACE_S = 1
 _STATUSES = {
     TooOften: grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -134,6 +135,7 @@ async def listening(service: Service) -> AsyncGenerator[health.aio.HealthService
     settings, name = service.settings, service.descriptor.full_name
     server = grpc.aio.server(
         interceptors=[_Guard(settings)],
+        maximum_concurrent_rpcs=_MAX_OPEN_CALLS,
         options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],
     )
     rate = Rate("calls from one address", settings.requests_per_s)
