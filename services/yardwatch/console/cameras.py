@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,12 +17,11 @@ from yardwatch.console.calls import Call, route
 from yardwatch.core.boxes import feet_xy
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.floor import Floor, floor_of
-from yardwatch.core.messages import StreamEnd, Tracks
+from yardwatch.core.messages import StreamEnd, Tracks, first_track
 from yardwatch.core.site import Site
 
 Trails = dict[int, list[tuple[float, float, float]]]  # Time, and feet as fractions of the picture.
 _TRAIL_S, _GONE_S, _MAX_POINTS = 5, 30, 400
-_NAME = re.compile(r".{1,200}/[0-9]{1,9}(@[0-9.]{1,20})?")
 _LEG = ("camera", "track_id", "first_s", "last_s")
 
 
@@ -120,8 +118,7 @@ class Cameras:
         return cameras
 
     def _route(self, call: Call) -> object:
-        if not _NAME.fullmatch(identity := call["identity"].strip()):
-            raise InvalidInput("a person is written CAMERA/NUMBER, such as gate/12")
+        first_track(identity := call["identity"].strip())  # Refuses what is not a name.
         site, sightings = self._backend.site_file().site(), self._backend.sightings(identity)
         legs: list[dict[str, Any]] = []
         for camera in {one.camera for one in sightings} & site.cameras.keys():

@@ -1,6 +1,5 @@
 """The console's view of the services, through their gRPC calls."""
 
-import re
 import threading
 import time
 import urllib.error
@@ -13,7 +12,7 @@ from yardwatch.alerting.remote import RemoteStore
 from yardwatch.console.backend import Sighting, State
 from yardwatch.console.site_file import SiteFile
 from yardwatch.core.errors import InvalidInput
-from yardwatch.core.messages import Headwear, Tracks, track_of
+from yardwatch.core.messages import Headwear, Tracks, first_track
 from yardwatch.core.urls import is_url
 from yardwatch.results.monitor import private_jpeg
 from yardwatch.results.status import Health, View, marks_of
@@ -153,7 +152,7 @@ class Services:
         )
 
     def sightings(self, identity: str) -> list[Sighting]:
-        (camera, track_id), site = track_of(re.sub(r"@[0-9.]+$", "", identity)), self._file.site()
+        (camera, track_id), site = first_track(identity), self._file.site()
         if camera not in site.reid_cameras:
             return [Sighting(camera, track_id)] if camera in site.cameras else []
         request = reid_pb2.GetIdentityRequest(area=site.camera(camera).area, identity=identity)

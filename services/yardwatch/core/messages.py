@@ -1,5 +1,6 @@
 """What the stages say to each other. Times are capture times in seconds since 1970, UTC."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from yardwatch.core.arrays import Boxes, Floats, Image, Indices, Mask
 from yardwatch.core.cause import Cause
 from yardwatch.core.colours import Colours
+from yardwatch.core.errors import InvalidInput
 
 THUMBNAIL_WH = (64, 48)
 CROP_WH = (64, 128)  # A person's box, stretched to this size for re-ID.
@@ -237,6 +239,13 @@ def is_stretch(identity: str) -> bool:
 def track_of(name: str) -> tuple[str, int]:
     camera, _, track_id = name.rpartition("/")
     return camera, int(track_id)
+
+
+def first_track(identity: str) -> tuple[str, int]:
+    """The track that a person is named after, or after a stretch of. It checks what users type."""
+    if not (match := re.fullmatch(r"(.{1,200}/[0-9]{1,9})(@[0-9.]{1,20})?", identity)):
+        raise InvalidInput("a person is written CAMERA/NUMBER, such as gate/12")
+    return track_of(match[1])
 
 
 @dataclass(frozen=True, slots=True)
