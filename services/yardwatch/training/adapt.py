@@ -32,7 +32,7 @@ from yardwatch.training.pictures import SURE_SCORE, load_pictures, read_set, wor
 from yardwatch.training.recipe import DataSet, Recipe
 from yardwatch.training.scoring import MIN_SCORE, Scorer, map50
 from yardwatch.training.teacher import Teacher, TeacherLabels, read_teacher_labels
-from yardwatch.training.weights import load_network, load_start
+from yardwatch.training.weights import load_network, with_classes
 
 _SET_ASIDE = 0.2  # The end of each video, since frames close in time are nearly the same picture.
 _STORED_PX = 1280
@@ -121,10 +121,10 @@ def adapt(
     videos: Sequence[Path], model: str, out: Path, frames: int, minutes: float
 ) -> dict[str, Any]:
     """Write `model.onnx` and `report.json` into `out`. After a stop, it goes on where it was."""
-    _, architecture, manifest = load_network(model)
+    trained, architecture, manifest = load_network(model)
     # Footage without a fire would make it forget the hint, and so hide fires from the scene model.
+    network = with_classes(trained, architecture, manifest.classes, manifest.labels).eval()
     manifest = manifest.model_copy(update={"classes": manifest.labels})
-    network = load_start(model, manifest.classes, architecture).eval()
     if "person" not in manifest.classes:
         raise InvalidInput(f"{model} finds no people, which are what the teacher labels")
     job, noted = json.dumps([[str(v.absolute()) for v in videos], model, frames]), out / "job.json"

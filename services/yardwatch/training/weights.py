@@ -27,14 +27,20 @@ def save_weights(network: DetectorNetwork, architecture: Architecture, path: Pat
 
 
 def load_start(model: str, classes: list[str], architecture: Architecture) -> DetectorNetwork:
-    """A trained network that now scores `classes`. Those that it did not have start untrained."""
     trained, its_architecture, manifest = load_network(model)
     if its_architecture != architecture:
         raise InvalidInput(f"{model} has the architecture {its_architecture}, not {architecture}")
+    return with_classes(trained, architecture, manifest.classes, classes)
+
+
+def with_classes(
+    trained: DetectorNetwork, architecture: Architecture, had: list[str], classes: list[str]
+) -> DetectorNetwork:
+    """A copy that now scores `classes`. Those that it did not have start untrained."""
     network, state = DetectorNetwork(len(classes), architecture), trained.state_dict()
     for name, fresh in network.state_dict().items():
         if name.endswith(("classes.weight", "classes.bias")):
-            known = dict(zip(manifest.classes, state[name], strict=True))
+            known = dict(zip(had, state[name], strict=True))
             state[name] = torch.stack(
                 [known.get(*pair) for pair in zip(classes, fresh, strict=True)]
             )
