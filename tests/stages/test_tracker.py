@@ -199,6 +199,18 @@ def test_only_someone_who_has_just_gone_behind_another_is_predicted():
     assert predicted == [2, 2]
 
 
+@pytest.mark.parametrize("hidden, expected", [([(2, 2.5)], {1, 2}), ([], {1})])
+def test_partly_other_colours_are_a_stranger_after_a_gap_and_else_a_shadow(hidden, expected):
+    walker = Walker([(0, 100, 300), (4, 300, 300)], hidden)
+    other = detections([replace(walker, clothes=(20, 20, 20))], 0).colours
+
+    def changed(found):
+        return replace(found, colours=np.sqrt(0.35 * found.colours**2 + 0.65 * other**2))
+
+    history = follow(changed(f) if f.stamp.offset_s >= 2 else f for f in frames([walker], 4))
+    assert ids(history) == expected
+
+
 def from_boxes_alone(messages):
     blind = (replace(found, colours=0 * found.colours) for found in messages)
     return [t.only(t.confirmed) for t in map(make_tracker("brs", None).update, blind)]

@@ -18,7 +18,7 @@ _REACH, _REACH_GROWTH = 0.25, 0.45
 _DOUBLE_REACH = 0.12
 _PACES = (0.5, 1.3)
 _SIZE_RATIO, _SIZE_RATIO_PER_S, _MAX_SIZE_RATIO = 1.2, 0.25, 2.2
-_MAX_COLOUR_DIFFERENCE = 0.28
+_MAX_COLOUR_DIFFERENCE = 0.22
 _MAX_DOUBT = 1.5  # Squared shares of the limits on place, size and clothes, added up.
 _MAX_TRACK_IDS = 100
 

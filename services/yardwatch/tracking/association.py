@@ -62,20 +62,18 @@ class Association:
     min_weak_fit: float = 0.45
     min_nearness: float = 0.38
     min_overlap: float = 0.35  # In the last round, for someone who has just crouched or fallen.
-    nearness_share: float = 0.3
+    nearness_share: float = 0.5
     nearness_floor: float = 0.12  # Added to the uncertainty, in box heights.
     lurch_per_s: float = 0.5  # Replaces that where someone can start or stop between two frames.
     size_tolerance: float = 0.12
     level_power: float = 0  # How much heads and feet must be level, which shows who is nearer.
     score_weight: float = 0.3  # A track's score changes slowly as it goes behind someone.
-    colour_weight: float = 2.0
-    colour_noise: float = 0.15  # The same person differs this much from frame to frame.
+    colour_weight: float = 4.0
+    colour_noise: float = 0.1  # The same person differs this much from frame to frame.
+    same_place: float = 0.6  # So much overlap outweighs colours, which a shadow's edge changes.
     unseen_cost_per_s: float = 0.04
     weak_within_s: float = 0.6
     near_within_s: float = 1.5
-    # After longer out of sight, where there are pixels, the clothes must be the same too.
-    motion_within_s: float = 2.8
-    same_clothes: float = 0.25
 
     def match(
         self, tracks: NDArray[np.void], unseen_s: Floats, step_s: float, found: Candidates
@@ -94,10 +92,10 @@ class Association:
         scores, strong = found.scores[columns], found.strong[columns]
         fit = overlap * _level(*boxes) ** self.level_power if self.level_power else overlap
         fit = fit + self.nearness_share * (nearness - fit)
+        stayed = overlap - self.same_place
         if found.colour_difference is not None:
             difference = found.colour_difference[rows, columns]
             alike = 1 - self.colour_weight * np.maximum(difference - self.colour_noise, 0)
-            alike *= (unseen_s <= self.motion_within_s) | (difference < self.same_clothes)
             fit, nearness, overlap = fit * alike, nearness * alike, overlap * alike
         rank = fit * (scores - self.score_weight * np.abs(scores - tracks["score"][rows]))
         rank = np.maximum(rank - self.unseen_cost_per_s * unseen_s, 1e-6)
@@ -111,7 +109,7 @@ class Association:
             and np.count_nonzero(rounds.free & strong)
             and rounds.play(rank, first)
         ):
-            changed = (overlap - self.min_overlap) * (unseen_s == 0)
+            changed = np.maximum(overlap - self.min_overlap, stayed) * (unseen_s == 0)
             gains = np.maximum(nearness - self.min_nearness, changed)
             rounds.play(gains, strong & (unseen_s <= self.near_within_s))
         return rounds.pairs

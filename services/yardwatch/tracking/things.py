@@ -20,7 +20,7 @@ _CONFIG = TrackerConfig(
     min_score=0,
     max_birth_cover=np.inf,
     kalman=Kalman(swerve=(0.3, 0.3, 0.15, 0.15), first_rate=(1.4, 1.4, 0.3, 0.3)),
-    association=Association(lurch_per_s=0),
+    association=Association(nearness_share=0.3, lurch_per_s=0),
     jolt=None,
     brs=None,
 )

@@ -48,7 +48,7 @@ class TrackerConfig:
     # The filter is kept smooth for the sake of its predictions, and so lags. The box that is shown
     # lies this much nearer to a sure detection, by coordinate.
     candour: tuple[float, ...] = (0.6, 0.6, 0.25, 0.25)
-    colour_memory_s: float = 1.0
+    colour_memory_s: float = 0.7
     pace_memory_s: float = 0.5
     score_memory_s: float = 0.8
     kalman: Kalman = field(default_factory=Kalman)

@@ -14,6 +14,7 @@ _BOXES_ALONE = TrackerConfig(
     association=Association(
         min_weak_fit=0.52,
         min_nearness=0.45,
+        nearness_share=0.3,
         size_tolerance=0.085,
         level_power=1.7,
         weak_within_s=0.45,
