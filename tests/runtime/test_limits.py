@@ -197,33 +197,35 @@ def test_grpc_limits_calls_and_their_size_but_not_health_or_the_console():
     asyncio.run(serve())
 
 
-def test_grpc_limits_open_calls_and_takes_more_once_they_end():
+def test_grpc_limits_open_calls_but_not_health_and_takes_more_once_they_end():
     settings = Settings(grpc_port=free_port(), http_port=free_port())
     address, request = settings.address(settings.grpc_port), pb.ListRulesRequest(camera="gate")
 
-    async def refused(call):
-        try:
-            await call
-        except grpc.RpcError as error:
-            assert error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-            return True
-
     async def serve():
+        service, begun, go_on = BehaviourService(settings, site(), None), [], asyncio.Event()
+
+        async def slow(request):
+            begun.append(request)
+            await go_on.wait()
+            return pb.ListRulesResponse()
+
+        service.api.list_rules = slow
         async with (
             asyncio.timeout(60),
-            listening(BehaviourService(settings, site(), None)),
+            listening(service),
             grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel,
         ):
-            rules, watch = BehaviourServiceStub(channel).ListRules, HealthStub(channel).Watch
-            streams = []
-            for _ in range(1000):
-                streams.append(watch(HealthCheckRequest()))
-                await streams[-1].read()
-            assert [await refused(rules(request)) for _ in range(3)] == [True] * 3
-            for stream in streams:
-                stream.cancel()
-            while await refused(rules(request)):
-                await asyncio.sleep(0.01)
+            rules, calls = BehaviourServiceStub(channel).ListRules, []
+            while len(calls) < 1000:
+                calls += [rules(request) for _ in range(100)]
+                while len(begun) < len(calls):
+                    await asyncio.sleep(0.001)
+            with pytest.raises(grpc.RpcError, match=r"(?s)RESOURCE_EXHAUSTED.*1,000 open calls"):
+                await rules(request)
+            await HealthStub(channel).Check(HealthCheckRequest())
+            go_on.set()
+            await asyncio.gather(*calls)
+            await rules(request)
 
     asyncio.run(serve())
 

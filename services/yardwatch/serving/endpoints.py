@@ -1,5 +1,6 @@
 """A service's gRPC and HTTP ports, behind one token and one certificate."""
 
+import asyncio
 import contextlib
 import hmac
 import re
@@ -71,7 +72,7 @@ class _Guard(grpc.aio.ServerInterceptor):
 
 
 def _handler(
-    api: object, method: MethodDescriptor, rate: Rate
+    api: object, method: MethodDescriptor, rate: Rate, room: asyncio.Semaphore
 ) -> "grpc.RpcMethodHandler[Any, Any]":
     call = getattr(api, re.sub(r"(?<=.)(?=[A-Z])", "_", method.name).lower())
 
@@ -82,8 +83,12 @@ def _handler(
             # The console speaks for all its users, and limits each of them itself.
             if not headers.get("user-agent", "").startswith(f"{USER_AGENT} "):
                 rate.count(context.peer().rpartition(":")[0])
-            with tracing.span(method.full_name, headers):
-                yield
+            # gRPC's own limit would count health checks, which anyone may send.
+            if room.locked():
+                raise TooOften(f"over the limit of {_MAX_OPEN_CALLS:,} open calls")
+            async with room:
+                with tracing.span(method.full_name, headers):
+                    yield
         except tuple(_STATUSES) as error:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             metrics.CALLS.labels(method.name, status.name).inc()
@@ -135,11 +140,11 @@ async def listening(service: Service) -> AsyncGenerator[health.aio.HealthService
     settings, name = service.settings, service.descriptor.full_name
     server = grpc.aio.server(
         interceptors=[_Guard(settings)],
-        maximum_concurrent_rpcs=_MAX_OPEN_CALLS,
         options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],
     )
     rate = Rate("calls from one address", settings.requests_per_s)
-    calls = {one.name: _handler(service.api, one, rate) for one in service.descriptor.methods}
+    room = asyncio.Semaphore(_MAX_OPEN_CALLS)
+    calls = {m.name: _handler(service.api, m, rate, room) for m in service.descriptor.methods}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, calls)])
     states = health.aio.HealthServicer()
     for checked in ("", name):
