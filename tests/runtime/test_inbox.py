@@ -81,23 +81,20 @@ def test_a_failure_in_any_thread_reaches_the_caller(failing):
 class Paced:
     live, duration_s = False, 100
 
-    def __init__(self, name, step_s, opened):
-        self.name, self.step_s, self.opened = name, step_s, opened
+    def __init__(self, name, step_s, opening_s):
+        self.name, self.step_s, self.opening_s = name, step_s, opening_s
 
     def read(self, emit, stop):
-        for offset_s in range(0, 100, self.step_s):
-            stamp = Stamp(self.name, offset_s, offset_s, offset_s, (32, 32))
-            emit(Frame(stamp, None, None))
-            if not offset_s:
-                self.opened.wait()
+        time.sleep(self.opening_s)
+        for offset_s in (n * self.step_s for n in range(round(100 / self.step_s))):
+            emit(Frame(Stamp(self.name, 1, offset_s, offset_s, (32, 32)), None, None))
 
 
-def test_a_still_recording_waits_for_a_busy_one_of_the_same_time():
-    opened = threading.Barrier(2)
-    sources = {"busy": Paced("busy", 1, opened), "still": Paced("still", 5, opened)}
+def test_a_still_recording_waits_for_a_busy_one_of_the_same_time_that_is_slow_to_open():
+    sources = {"busy": Paced("busy", 0.125, 0.05), "still": Paced("still", 0.5, 0)}
     lead_s, busy_s = 0, 0
-    for stamp in first(120, Feed(sources, None, 1, abreast=sources)):
+    for stamp in first(1000, Feed(sources, None, 1, abreast=sources)):
         if stamp.camera == "busy":
             busy_s = stamp.offset_s
         lead_s = max(lead_s, stamp.offset_s - busy_s)
-    assert lead_s <= 10
+    assert lead_s <= 2.5  # The inbox holds three frames, and a fourth waits for it.

@@ -1,17 +1,20 @@
 """Keeps recordings of the same time in step, so that re-ID can compare their positions."""
 
+import math
 import threading
+from collections.abc import Iterable
 
 from yardwatch.core.messages import Stamp
 
-_LEAD_S = 5.0
+_LEAD_S = 2.0  # A hazard that two cameras see becomes one incident only if it outlasts this.
 
 
 class Abreast:
     """A still scene gives fewer frames than a busy one, and left alone would be read faster."""
 
-    def __init__(self) -> None:
-        self._left_s: dict[str, tuple[float, float]] = {}  # The times that each has yet to read.
+    def __init__(self, cameras: Iterable[str]) -> None:
+        # The times that each has yet to read. Until its first frame, they may be any.
+        self._left_s = dict.fromkeys(cameras, (-math.inf, math.inf))
         self._changed = threading.Condition()
 
     def wait(self, stamp: Stamp, duration_s: float) -> None:

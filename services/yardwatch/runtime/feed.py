@@ -36,7 +36,8 @@ class Feed:
         """Recordings among `abreast` are read in step with each other."""
         self._sources, self._detect = sources, detect
         self._workers = cores + (cores > 1)  # One more, for when another waits for its turn.
-        self._abreast, self._in_step = Abreast(), abreast
+        self._in_step = {n for n, s in sources.items() if n in abreast and s.duration_s}
+        self._abreast = Abreast(self._in_step)
         self.inbox = Inbox()
         self._taking, self._handling = threading.Lock(), threading.Lock()
         self._latest = threading.Lock()  # Held until the message taken last has been handed on.
