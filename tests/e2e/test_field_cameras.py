@@ -21,9 +21,10 @@ from scenes import site
 from videos import played
 from yardwatch.core.camera import Camera
 from yardwatch.core.messages import Frame, StreamEnd
-from yardwatch.ingest import decoder
+from yardwatch.ingest import decoder, live
 from yardwatch.ingest.clips import ClipMaker, still
 from yardwatch.ingest.live import LiveCamera, Patience
+from yardwatch.ingest.reel import Tape
 from yardwatch.ingest.spool import Spool
 from yardwatch.ingest.stage import Keeping
 from yardwatch.runtime.feed import Feed
@@ -178,9 +179,13 @@ def readers():
 
 def test_a_keyframe_is_waited_for_longer_than_silence_is_borne(server, urls, monkeypatch):
     monkeypatch.setattr(decoder, "_MAX_ERRORS_IN_A_ROW", 5)
-    with link(server.port, keyframes_from=45, reword=undescribe) as port:
+    # By the camera's watchdog, each packet takes a second, however busy this machine is.
+    packets, take_in = [], Tape.take_in
+    monkeypatch.setattr(Tape, "take_in", lambda *both: packets.append(take_in(*both)))
+    monkeypatch.setattr(live, "time", SimpleNamespace(time=time.time, monotonic=packets.__len__))
+    with link(server.port, keyframes_from=20, reword=undescribe) as port:
         url = through(port, server, "h264")
-        with watching(url, Patience(silence_s=3, tick_s=0.05)) as seen:
+        with watching(url, Patience(tick_s=0.05)) as seen:
             wait_for(lambda: seen.frames or seen.ends)
     assert seen.ends == []
 

@@ -1,4 +1,5 @@
 import contextlib
+import ctypes
 import os
 import signal
 import socket
@@ -51,7 +52,8 @@ rules:
     try:
         with publishing(walkers, rtsp.url("gate")):
             wait_for(lambda: seen("intrusion"))
-            faults = len(seen("camera_fault", revision=1))
+            faults = len(seen("camera_fault", revision=1))  # A slow start is one.
+            wait_for(lambda: len(seen("camera_fault", close_reason="cleared")) == faults)
         wait_for(lambda: seen("intrusion", close_reason="source_lost"))
         wait_for(lambda: len(seen("camera_fault", revision=1)) > faults)
         before = len(seen("intrusion", revision=1))
@@ -103,8 +105,17 @@ def test_a_server_that_accepts_and_says_nothing_is_given_up_on_and_tried_again()
     assert (ends[0].ending, ends[0].problem) == ("source_lost", "no picture for 0.5 s")
 
 
+@pytest.fixture
+def small_pages():
+    """Or Linux may at any moment fill a part of the heap up to a huge page, which adds 2 MB."""
+    set_thp_disable, prctl = 41, ctypes.CDLL(None).prctl
+    prctl(*map(ctypes.c_ulong, (set_thp_disable, 1, 0, 0, 0)))
+    yield
+    prctl(*map(ctypes.c_ulong, (set_thp_disable, 0, 0, 0, 0)))
+
+
 @pytest.mark.parametrize(("cause", "attempts"), [("refused", 1000), ("404 Not Found", 400)])
-def test_failing_to_connect_again_and_again_leaks_nothing(rtsp, cause, attempts):
+def test_failing_to_connect_again_and_again_leaks_nothing(rtsp, small_pages, cause, attempts):
     process = psutil.Process()
 
     def held():
