@@ -35,7 +35,7 @@ class Replica(Server):
     def health(self, service: str = "") -> bool:
         with self.channel() as channel, contextlib.suppress(grpc.RpcError):
             request = health_pb2.HealthCheckRequest(service=service)
-            answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=2)
+            answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=10)
             return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
         return False
 

@@ -29,6 +29,11 @@ def tritons(servers, tmp_path_factory):
         yield a, b
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(client, "_DEADLINE_S", 120)  # Each instance first compiles each shape.
+
+
 def using(addresses, work, path=PATH):
     async def main():
         model = client.TritonModel(Settings(triton=",".join(addresses)), path)
@@ -55,9 +60,7 @@ def test_triton_gives_just_what_the_local_engine_does(tritons, walkers):
     np.testing.assert_allclose(embedded, Embedder()(crops), atol=1e-5)
 
 
-def test_load_reaches_every_replica_and_is_batched(tritons, monkeypatch):
-    monkeypatch.setattr(client, "_DEADLINE_S", 120)  # Each instance first compiles this shape.
-
+def test_load_reaches_every_replica_and_is_batched(tritons):
     def flood(model):
         with ThreadPoolExecutor(32) as pool:
             return list(pool.map(model, [BLACK] * 400))
