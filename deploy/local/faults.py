@@ -11,6 +11,7 @@ import grpc
 from aiokafka.partitioner import murmur2
 
 from deploy.local.cluster import SERVICES, Cluster, Replica
+from deploy.local.footage import FPS
 from deploy.local.processes import Server, wait_for
 from deploy.local.servers import Kafka, Postgres, Triton
 from deploy.local.subscriber import Subscriber, send
@@ -68,7 +69,10 @@ def kill(name: str, system: System) -> None:
 def kill_after_saving(name: str, system: System) -> None:
     """So that it goes on from state with hazards and timers in it, not from the start."""
     replica = system.cluster[name]
-    before = _saves(replica)
+    before, detection = _saves(replica), system.cluster["detection"]
+    # Only a change is saved, and the last checkpoint may be of this very moment.
+    sent = detection.metric("yardwatch_produced_total")
+    wait_for(lambda: detection.metric("yardwatch_produced_total") >= sent + FPS, what="a change")
     _while_held(system, lambda: wait_for(lambda: _saves(replica) > before, what="a checkpoint"))
     heard = len(system.alerts.messages)
     wait_for(lambda: len(system.alerts.messages) > heard)
