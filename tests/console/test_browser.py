@@ -60,6 +60,11 @@ def click_picture(page, *fractions):
         overlay.click(position={"x": x * box["width"], "y": y * box["height"]})
 
 
+def address_of(page):
+    """`page.url` hears of a script's change to it only later."""
+    return page.evaluate("location.href")
+
+
 def status_of(page, path, method="GET"):
     options = {"method": method, "headers": {"Content-Type": "application/json"}}
     options |= {} if method == "GET" else {"body": "{}"}
@@ -107,12 +112,12 @@ def test_from_a_drawn_zone_to_an_acknowledged_incident(page, users, walkers, tmp
         page.wait_for_function("() => document.querySelector('.media img')?.naturalWidth")
         press(page, "Play clip")
         page.wait_for_function("() => document.querySelector('video')?.currentTime > 0.5")
-        clip, address = page.locator("video").get_attribute("src"), page.url
+        clip, address = page.locator("video").get_attribute("src"), address_of(page)
         page.keyboard.press("a")
         expect(pane).to_contain_text("ann acknowledged it")
 
         rows.first.click()
-        if page.url == address:
+        if address_of(page) == address:
             page.keyboard.press("j")
         expect(pane.get_by_role("button", name="Acknowledge", exact=True)).to_be_enabled()
         page.keyboard.press("f")
@@ -175,6 +180,7 @@ def test_from_a_drawn_zone_to_an_acknowledged_incident(page, users, walkers, tmp
         expect(page.get_by_role("link", name="Set-up")).to_have_count(0)
         assert status_of(page, clip) == 200
         assert status_of(page, f"api/incidents/{address[-36:]}/false", "POST") == 403
-        press(page, "Sign out")
+        with page.expect_event("load"):  # A poll may bring the form up before the page reloads.
+            press(page, "Sign out")
         expect(page.get_by_label("Password")).to_be_visible()
         assert status_of(page, clip) == 401

@@ -57,7 +57,7 @@ def test_a_running_run_takes_saved_changes_and_says_what_it_refuses(rtsp, sample
                 change_the_rules_and_see_them_apply(client, "gate")
                 assert rtsp.password not in str([client("state"), client("setup")])
                 site.write_text(site.read_text().replace("/gate", "/other"))
-                assert "needs a new run" in soon(lambda: client("state")["refusal"])
+                soon(lambda: "needs a new run" in (client("state")["refusal"] or ""))
     finally:
         run.send_signal(signal.SIGINT)
         errors = run.communicate(timeout=60)[1]

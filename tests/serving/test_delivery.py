@@ -85,7 +85,7 @@ def test_what_is_refused_outlives_a_restart_in_order_and_the_url_is_never_logged
         to = hooks(pager={"url_env": "URL"})
         tell(run, event(ending=Ending.CLEARED))
         first = courier(database, to)
-        wait_for(lambda: logs)
+        wait_for(lambda: "503" in str(logs))
         assert first.drain(0) == {"webhooks.pager": 2}
         hook.status = 204
         assert courier(database, to).drain(20) == {}
