@@ -31,6 +31,8 @@ from yardwatch.training.reid.tracklets import read_views
 
 PETS_LABELS = {"View_001": "gt/gt.txt", "View_006": "projected_from_view_001.txt"}
 PETS_SECOND_HALF = 399
+# The labels give whoever returns a new number. These are the first of each, and are model-labelled.
+PETS_RETURNS = {1: 19, 2: 13, 3: 11, 4: 12, 5: 9, 6: 10, 8: 15, 14: 15, 18: 15}
 EPFL_WH, EPFL_FPS, PERSON_M = (360, 288), 25, 1.75
 
 
@@ -113,7 +115,10 @@ def with_corners(path: Path) -> np.ndarray:
 
 
 def pets_labels(folder: Path) -> dict[str, np.ndarray]:
-    return {name: with_corners(folder / name / labels) for name, labels in PETS_LABELS.items()}
+    tables = {name: with_corners(folder / name / labels) for name, labels in PETS_LABELS.items()}
+    for table in tables.values():
+        table[:, 1] = [PETS_RETURNS.get(person, person) for person in table[:, 1].tolist()]
+    return tables
 
 
 def pets(folder: Path, cache: Path | None, model: str) -> None:
