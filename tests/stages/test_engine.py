@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -50,3 +53,18 @@ def test_a_picture_that_has_to_be_copied_gives_the_same_scores():
     fixed.flags.writeable = False
     for other in fixed, rgb[..., ::-1].copy()[..., ::-1]:
         assert (infer(other)["scores"] == infer(rgb)["scores"]).all()
+
+
+def test_a_signal_is_handled_after_engines_have_ended_in_the_order_that_they_began():
+    program = """
+import signal, sys, numpy
+from yardwatch.models.engine import Engine
+first, second = Engine(sys.argv[1]), Engine(sys.argv[1])
+for engine in first, second:
+    engine(numpy.zeros((1, 32, 32, 3), "uint8"))
+del first, second, engine
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+signal.raise_signal(signal.SIGTERM)
+"""
+    done = subprocess.run([sys.executable, "-c", program, find_model("people")[0]], timeout=120)
+    assert done.returncode == 7

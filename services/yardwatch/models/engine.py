@@ -24,6 +24,9 @@ import openvino  # noqa: E402
 Shape = tuple[int, ...]
 Outputs = Mapping[str, NDArray[np.float32]]
 Infer = Callable[[NDArray[np.uint8]], Outputs]  # From (B, H, W, 3) RGB: an `Engine`, or Triton.
+# One for the whole process. Each Core swaps in a signal stack of its own, and two that end in the
+# order that they began leave a freed one in place, so that the next signal is a segmentation fault.
+CORE = openvino.Core()
 _FIRST_USE = threading.Lock()
 _CACHED_NETWORKS = 64  # Of about 3 MB each.
 _CPU_PROPERTIES = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
@@ -55,8 +58,7 @@ class Engine:
         Raises RuntimeError if the file cannot be loaded.
         """
         self._path, self._varied_shapes, self._cache = path, varied_shapes, cache
-        self._core = openvino.Core()
-        self._model = None if cache else self._core.read_model(path)
+        self._model = None if cache else CORE.read_model(path)
         self._blobs: dict[Shape, bytes] = {}
         # A copy of the network for each call that has run at the same time as another.
         self._idle = defaultdict[Shape, list[openvino.InferRequest]](list)
@@ -96,23 +98,23 @@ class Engine:
         return {name: outputs[index] for name, index in self._names.items()}
 
     def _shaped(self, shape: Shape) -> openvino.Model:
-        self._model = self._model or self._core.read_model(self._path)
+        self._model = self._model or CORE.read_model(self._path)
         model = self._model.clone()
         model.reshape(list(shape))
         return model
 
     def _key(self, shape: Shape) -> str:
         """OpenVINO's own cache needs the network read and reshaped, which doubles the time."""
-        cpu = [self._core.get_property("CPU", name) for name in _CPU_PROPERTIES]
+        cpu = [CORE.get_property("CPU", name) for name in _CPU_PROPERTIES]
         target = shape, _SETTINGS, cpu, openvino.__version__
         return _digest(self._path.read_bytes() + repr(target).encode())
 
     def _load(self, shape: Shape) -> openvino.InferRequest:
-        core, cache = self._core, self._cache
+        cache = self._cache
         if blob := self._blobs.get(shape) or (cache and _recall(cache, self._key(shape))):
-            compiled = core.import_model(io.BytesIO(blob), "CPU", _SETTINGS)
+            compiled = CORE.import_model(io.BytesIO(blob), "CPU", _SETTINGS)
         else:
-            compiled = core.compile_model(self._shaped(shape), "CPU", _SETTINGS)
+            compiled = CORE.compile_model(self._shaped(shape), "CPU", _SETTINGS)
             self._blobs[shape] = blob = compiled.export_model().getvalue()
             if cache:
                 _remember(cache, self._key(shape), blob)

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import compose, helper
 
 from yardwatch.core.errors import InvalidInput
-from yardwatch.models.engine import openvino  # type: ignore[attr-defined]
+from yardwatch.models.engine import CORE
 from yardwatch.models.importing import families, labels
 from yardwatch.models.importing.graph import Steps
 from yardwatch.models.manifest import FixedInput, Manifest, TrainingData, save_model
@@ -57,10 +57,9 @@ def _inputs(model: onnx.ModelProto, size_wh: tuple[int, int] | None) -> dict[str
 
 def _samples(model: onnx.ModelProto, feeds: dict[str, np.ndarray]) -> families.Samples:
     try:
-        core = openvino.Core()
-        network = core.read_model(model.SerializeToString())
+        network = CORE.read_model(model.SerializeToString())
         network.reshape({name: list(values.shape) for name, values in feeds.items()})
-        results = core.compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(feeds)
+        results = CORE.compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(feeds)
     except RuntimeError as error:
         raise InvalidInput(
             f"OpenVINO cannot run it: {str(error).strip().splitlines()[-1]}"
