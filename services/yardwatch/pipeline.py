@@ -64,7 +64,7 @@ from yardwatch.tracking.stage import TrackingStage
 if TYPE_CHECKING:
     from yardwatch.reid.stage import ReidStage
 
-_SPARE_S = 10  # Spooled beyond a clip's length, since ingest is a little ahead.
+_SPARE_S = 10  # Spooled beyond a clip's length, for a refresh that began before it.
 _CHORES_EVERY_S = 1
 log = structlog.get_logger()
 
@@ -112,7 +112,7 @@ class Pipeline:
                 raise InvalidInput(f"camera {name}: only `serve ingest` takes pushed frames")
         self._evidence = evidence = site.evidence
         room = evidence.before_s + evidence.after_s + _SPARE_S, evidence.spool_mb
-        self._spools = {name: Spool(*room) for name in site.cameras if evidence.clips}
+        self._spools = {name: Spool(*room, -math.inf) for name in site.cameras if evidence.clips}
         self._keeping = {n: Keeping(masks_of(site, n), self._spools.get(n)) for n in site.cameras}
         self._sources = open_sources(site, render, self._keeping)
         self._detector = functools.partial(
@@ -259,6 +259,8 @@ class Pipeline:
         if events:
             self._collector.add(events, frame, self._alerting.tell(camera, events))
         self._collector.advance(camera, math.inf if isinstance(place, StreamEnd) else place.time_s)
+        if spool := self._spools.get(camera):  # Ingest is some frames ahead, which may be minutes.
+            spool.reached_s = place.time_s
         with timed(Work.REID):
             views = self._tracking.views(tracked)
             found = self._reid[camera].process(views) if views else None

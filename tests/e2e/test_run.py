@@ -91,6 +91,17 @@ def test_the_video_is_h264_with_every_frame_and_the_alarm_drawn(finished):
     assert done.stdout.splitlines()[-1] == "Annotated video: out/empty yard.mp4"
 
 
+def test_an_incident_just_before_a_pause_in_the_recording_has_its_clip(walkers, tmp_path):
+    times_s = [n / 10 + 60 * (n >= 20) for n in range(25)]  # As when motion starts a recorder.
+    write_video(tmp_path / "gate.mkv", read_video(walkers, 0, 25), times_s=times_s)
+    (tmp_path / "site.yaml").write_text("rules: [{type: intrusion, min_duration_s: 0.5}]")
+    yardwatch("run", "gate.mkv", "--config", "site.yaml", "--out", "out", cwd=tmp_path)
+    alerts = read_alerts(tmp_path / "out")
+    first = [alert["data"] for alert in alerts if alert["subject"] == alerts[0]["subject"]][-1]
+    assert [item["kind"] for item in first["evidence"]] == ["snapshot", "clip"]
+    assert len(read_video(tmp_path / "out" / first["evidence"][1]["url"])) >= 20
+
+
 def test_results_are_never_overwritten(finished, walkers):
     out, _ = finished
     before = (out / "alerts.jsonl").read_bytes()

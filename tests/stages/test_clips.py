@@ -114,6 +114,25 @@ def test_gradual_refresh_leaves_no_hole_in_clips_or_stills(tmp_path):
         assert np.array_equal(still(spool.cut(at_s, at_s, at_s), []), frame.pixels((320, 64)))
 
 
+def test_a_copy_that_hides_its_lead_is_not_begun_within_a_refresh(tmp_path):
+    x264 = "intra-refresh=1:scenecut=0"
+    spool, _ = spooled(write_video(tmp_path / "a.ts", ramp(30, (320, 64)), fps=1, x264=x264))
+    with av.open(io.BytesIO(ClipMaker(site()).mp4("gate", spool.cut(1012, 1017, 1022)))) as clip:
+        assert [frame.time for frame in clip.decode(video=0)] == list(range(11))
+
+
+def test_a_stream_joined_within_a_refresh_has_evidence_from_its_first_picture(tmp_path):
+    x264 = "intra-refresh=1:scenecut=0:keyint=30"  # A sweep takes 6 pictures.
+    data = write_video(tmp_path / "a.h264", ramp(90), x264=x264).read_bytes()
+    (tmp_path / "a.h264").write_bytes(data[data.index(b"\0\0\0\1\x67", 1) :])  # No IDR is left.
+    spool, frames = spooled(tmp_path / "a.h264")
+    for frame in frames[0], frames[10]:
+        at_s = frame.stamp.time_s
+        assert np.array_equal(still(spool.cut(at_s, at_s, at_s), []), frame.pixels((96, 64)))
+        times_s, _ = played(ClipMaker(site()).mp4("gate", spool.cut(at_s - 5, at_s, at_s + 0.5)))
+        assert times_s[-1] >= at_s - 1000
+
+
 def test_a_mask_covers_frames_stills_and_clips(tmp_path):
     masks = masks_of(MASKED, "gate")  # Over the white quarter.
     spool, frames = spooled(write_video(tmp_path / "a.mp4", ramp(30)), masks=masks)
@@ -159,6 +178,14 @@ def test_the_spool_is_bounded_and_never_passes_off_another_moment(tmp_path, limi
     assert spool.cut(1000, 1005, 1019) is None
     assert spool.cut(1015, 1025, 1030) is None
     assert 10 <= len(spool.cut(1000, 1019, 1020).packets) < 100
+
+
+def test_a_group_that_outgrows_the_spool_gives_no_clip_until_the_next_keyframe(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (50, 64, 96, 3), np.uint8)
+    path = write_video(tmp_path / "a.mp4", noise, x264="keyint=40:scenecut=0")
+    spool, _ = spooled(path, Spool(100, path.stat().st_size / 2e6))
+    assert spool.cut(1003, 1003.8, 1005) is None
+    assert len(played(ClipMaker(site()).mp4("gate", spool.cut(1003, 1004, 1005)))[0]) == 10
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if "reordered" in name])

@@ -106,7 +106,10 @@ class Collector:
             return
         with _only_logged("clip not saved"):
             if (mp4 := make()) is None:
-                raise OSError(f"the spool of camera {event.camera} does not hold its moment")
+                raise OSError(
+                    f"the spool of camera {event.camera} does not hold its moment; if this repeats,"
+                    " have the camera send keyframes more often, or raise evidence.spool_mb"
+                )
             name = file_name(self._site.site, event, "clip")
             self._archive.put({name: mp4}, self._site.evidence)
             self._attach(event, name)

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -80,7 +81,10 @@ def _copyable(cut: Cut) -> list[Coded]:
     still_waiting = len(packets) - len(sound) <= _MAX_REORDERED and np.ptp(left_s or 0) < 1
     alike = all(p.size_wh in (None, cut.size_wh) and p.shown_s >= key.shown_s for p in sound)
     whole = len(sound) > last or still_waiting
-    return sound if whole and alike and _unbroken(reel, sound) else []
+    if not (whole and alike and _unbroken(reel, sound)):
+        return []
+    # A player begins at the last keyframe before what it shows, and a refresh would give it none.
+    return [replace(p, is_key=reel.starts_afresh(p)) if p.is_key else p for p in sound]
 
 
 def _unbroken(reel: Reel, packets: list[Coded]) -> bool:

@@ -36,8 +36,9 @@ class Cut:
 class Spool:
     """One thread adds, and any may cut."""
 
-    def __init__(self, keep_s: float, max_mb: float) -> None:
-        self.keep_s, self.max_mb = keep_s, max_mb
+    def __init__(self, keep_s: float, max_mb: float, reached_s: float = math.inf) -> None:
+        """`keep_s` counts back from `reached_s`, if whoever cuts has only got so far."""
+        self.keep_s, self.max_mb, self.reached_s = keep_s, max_mb, reached_s
         self.latest_s = -math.inf
         self._groups, self._size, self._lock = deque[_Group](), 0, threading.Lock()
 
@@ -59,7 +60,7 @@ class Spool:
                     groups[-1].size += len(packet.data)
                     self._size += len(packet.data)
             while self._size > self.max_mb * 1e6 or (
-                len(groups) > 1 and groups[1].began_s < time_s - self.keep_s
+                len(groups) > 1 and groups[1].began_s < min(time_s, self.reached_s) - self.keep_s
             ):
                 self._size -= groups.popleft().size
 
@@ -71,12 +72,14 @@ class Spool:
     def cut(self, start_s: float, moment_s: float, end_s: float) -> Cut | None:
         """As much of the span as the connection that saw the moment has left; or None."""
         with self._lock:
-            if not (begun := [g for g in self._groups if g.packets[0].shown_s <= moment_s]):
+            # Not by its keyframe's time: that of a stream joined within a refresh is never shown.
+            if not (begun := [g for g in self._groups if g.began_s <= moment_s]):
                 return None
             reel = begun[-1].reel
             groups = [g for g in self._groups if g.reel is reel and g.began_s <= end_s + 1]
             first = reel.entry([group.packets[0] for group in groups], start_s)
             packets = list(itertools.chain(*(group.packets for group in groups[first:])))
         last_s = max((p.time_s for p in packets if p.time_s is not None), default=-math.inf)
-        size_wh = begun[-1].packets[0].size_wh or reel.size_wh
-        return Cut(reel, packets, start_s, end_s, size_wh) if last_s > moment_s - _LATE_S else None
+        sizes_wh = [p.size_wh for p in packets if p.size_wh and p.shown_s <= moment_s]
+        held = sizes_wh and last_s > moment_s - _LATE_S
+        return Cut(reel, packets, start_s, end_s, sizes_wh[-1]) if held else None
