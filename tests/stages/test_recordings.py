@@ -45,6 +45,19 @@ def test_a_phone_clip_is_turned_upright(tmp_path):
     assert frames[0].small[8, -8].min() > 240 > frames[0].small[8, 8].max()
 
 
+@pytest.mark.parametrize(
+    ("size_wh", "pixel", "small_wh"),
+    [
+        ((960, 1080), "2/1", (640, 352)),
+        ((704, 288), "6/11", (544, 416)),
+        ((1280, 720), "2/1", (640, 352)),  # No camera sees so wide, so the claim is wrong.
+    ],
+)
+def test_a_squeezed_picture_is_searched_in_its_true_shape(tmp_path, size_wh, pixel, small_wh):
+    frames, _ = read(write_video(tmp_path / "a.ts", ramp(2, size_wh), x264=f"sar={pixel}"))
+    assert (frames[0].stamp.size_wh, frames[0].small.shape[1::-1]) == (size_wh, small_wh)
+
+
 def test_the_resolution_may_change_mid_stream(tmp_path):
     parts = [write_video(tmp_path / f"{w}.ts", ramp(10, (w, 64))).read_bytes() for w in (96, 192)]
     (tmp_path / "both.ts").write_bytes(b"".join(parts))

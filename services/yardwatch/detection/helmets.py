@@ -30,7 +30,9 @@ class HeadJudge:
         `heads` gives those on the detector's picture.
         """
         assert frame.small is not None
-        zoom = frame.small.shape[1] / frame.stamp.size_wh[0]
+        (height, width, _), source_wh = frame.small.shape, frame.stamp.size_wh
+        # Heads are measured by height, which a squeezed source loses more of than width.
+        zoom = min(width / source_wh[0], 1.2 * height / source_wh[1])
         expected_px, detailed = expected_head_px(people), zoom > _FULL_DETAIL_ZOOM
         clear_px = self._min_px if detailed else max(self._min_px, _CLEAR_HEAD_PX / zoom)
         near = _HEAD_ROOM * expected_px.max() >= clear_px

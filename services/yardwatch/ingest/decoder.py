@@ -122,7 +122,7 @@ class Decoder:
         One on the `same_beat` as the one before may be left out, but is counted.
         """
         skipper = Skipper(self._stream, same_beat if self.has_timestamps else None)
-        errors_in_a_row, turns, tape = 0, None, Tape(self._stream)
+        errors_in_a_row, turns, aspect, tape = 0, None, 1.0, Tape(self._stream)
         seen_packet, number = since or (-1, 0)
         try:
             for index, packet in self._packets(seen_packet):
@@ -144,8 +144,10 @@ class Decoder:
                     _require_sane_size(frame, self._shown)
                     if turns is None:
                         turns = round(frame.rotation / 90) % 4
+                        claimed = self._stream.codec_context.sample_aspect_ratio
+                        aspect = float(self._stream.sample_aspect_ratio or claimed or 1)
                     if index == seen_packet:
-                        yield Picture(frame, turns, number, frame.time, index)
+                        yield Picture(frame, turns, number, frame.time, index, None, aspect)
                     if index <= seen_packet:
                         continue
                     skipped = skipper.skipped_before(frame)
@@ -154,7 +156,7 @@ class Decoder:
                     at = index if packet.size else None
                     counted = number + self.damaged_packets
                     origin = tape.origin(frame, turns, skipped)
-                    yield Picture(frame, turns, counted, frame.time, at, origin)
+                    yield Picture(frame, turns, counted, frame.time, at, origin, aspect)
         except av.FFmpegError as error:
             raise InvalidInput(f"{self._shown}: {error.strerror}") from None
 

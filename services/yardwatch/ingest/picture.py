@@ -43,6 +43,11 @@ def _is_plain(frame: av.VideoFrame) -> bool:
     return frame.format.name in _PLANAR and frame.planes[0].line_size > 0
 
 
+def _is_usual(shape: float) -> bool:
+    """From 704x576 to 4096x2160."""
+    return 1.2 < shape < 1.9
+
+
 def _samples(plane: VideoPlane) -> Image:
     shape, strides = (plane.height, plane.width), (plane.line_size, 1)
     return np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
@@ -58,10 +63,19 @@ class Picture:
     timestamp_s: float | None
     packet: int | None = None
     origin: Origin | None = None
+    pixel_aspect: float = 1  # A pixel's width over its height, as the stream claims.
 
     @property
     def size_wh(self) -> tuple[int, int]:
         return self._turned((self._frame.width, self._frame.height))
+
+    @property
+    def true_wh(self) -> tuple[int, int]:
+        """With square pixels, where that turns a shape which no camera sees into a usual one."""
+        width, height, aspect = self._frame.width, self._frame.height, self.pixel_aspect
+        if not _is_usual(width / height) and _is_usual(aspect * width / height):
+            width, height = round(width * max(1, aspect)), round(height / min(1, aspect))
+        return self._turned((width, height))
 
     @timed(Work.SCALING)
     def rgb(self, size_wh: tuple[int, int]) -> Image:

@@ -127,4 +127,4 @@ class IngestStage:
         return glance_at(picture, self._small_wh(picture), self._keeping.masks)
 
     def _small_wh(self, picture: Picture) -> tuple[int, int]:
-        return input_size(picture.size_wh, self._camera.long_px(picture.size_wh))
+        return input_size(true_wh := picture.true_wh, self._camera.long_px(true_wh))
