@@ -76,6 +76,13 @@ def test_cameras_that_fail_together_are_one_incident_and_a_later_failure_is_anot
     assert found[0].ended_at is None  # The deck is still dark.
 
 
+def test_a_clock_that_is_set_back_neither_delays_a_fault_nor_ends_it_before_it_began():
+    lost = [*silence("gate", 3600, 3601), *silence("gate", 0, 60)]
+    assert [alert.change for alert in alerts_from(site(), lost)] == ["opened"]
+    (fault,) = incidents(alerts_from(site(), [*silence("gate", 3600, 3660), *pictures(0, 5)]))
+    assert length_s(fault) == 0
+
+
 def test_camera_fault_can_be_switched_off():
     assert (
         alerts_from(site({"type": "camera_fault", "enabled": False}), silence("gate", 0, 90)) == []

@@ -25,7 +25,9 @@ class OpenIncident:
 
 
 def _closing(entry: OpenIncident, ending: Ending) -> dict[str, object]:
-    return {} if entry.events else {"ended_at": instant(entry.held_until_s), "close_reason": ending}
+    # The clock may have been set back meanwhile.
+    ended_at = max(instant(entry.held_until_s), entry.incident.started_at)
+    return {} if entry.events else {"ended_at": ended_at, "close_reason": ending}
 
 
 def event_source(site: str) -> str:

@@ -29,7 +29,7 @@ class SilenceWatch:
         state.back_s = None
         if not on_duty:
             return self.end(now_s, Ending.CLEARED)
-        state.since_s = now_s if state.since_s is None else state.since_s
+        state.since_s = now_s if state.since_s is None else min(state.since_s, now_s)
         silent_s = now_s - state.since_s
         if state.open or silent_s < self.rule.min_duration_s:
             return []
