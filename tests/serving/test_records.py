@@ -3,6 +3,7 @@
 import csv
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -69,6 +70,22 @@ def test_a_run_of_recordings_keeps_all(tmp_path):
     kept, results = record(tmp_path, "gate.mp4", 200)
     assert len(kept) == results.incidents.total() == 200
     assert not list(tmp_path.glob("*older*"))
+
+
+def test_a_database_that_stays_unwritable_is_waited_for_once_and_not_by_each_write(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "incidents.db").mkdir()
+    waits_s = []
+    clock = SimpleNamespace(sleep=waits_s.append, monotonic=lambda: sum(waits_s))
+    monkeypatch.setattr("yardwatch.alerting.recorder.time", clock)
+    recorder = Recorder(site(), tmp_path, lambda _: None, {})
+    for _ in range(3):
+        with pytest.raises(Outage):
+            recorder.write(lambda _: None)
+    with pytest.raises(Outage):
+        recorder.close()
+    assert 30 <= sum(waits_s) < 60
 
 
 def test_the_latest_recognitions_are_kept_for_the_end_of_a_run(tmp_path):

@@ -1,6 +1,7 @@
 """Alerting within `yardwatch run`: the service's ledger, on SQLite in the results folder."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -47,6 +48,7 @@ class Recorder:
         self.database = Database(Settings(data=out))
         self._lane = Lane("ledger", _QUEUED, Work.EVIDENCE)
         self._turn = threading.Lock()  # So that each alert is announced once.
+        self._deadline = math.inf  # Of an outage. It is shared, or each queued write would wait.
         self._lane.submit(self._begin)
         self._courier = Courier(self.database, site.notify, senders) if senders else None
 
@@ -115,15 +117,18 @@ class Recorder:
             self.database.close()
 
     def _commit(self, work: Callable[[sa.Connection], T], durable: bool = True) -> T:
-        deadline = time.monotonic() + _PATIENCE_S
         while True:
             try:
-                return self.database.write(work, durable)
+                result = self.database.write(work, durable)
             except Outage as outage:
-                if time.monotonic() > deadline:
+                self._deadline = min(self._deadline, time.monotonic() + _PATIENCE_S)
+                if time.monotonic() > self._deadline:
                     raise
                 log.warning("waiting for a dependency", cause=str(outage))
                 time.sleep(1)
+            else:
+                self._deadline = math.inf
+                return result
 
     def _begin(self) -> None:
         self.write(lambda _: None)
