@@ -27,7 +27,8 @@ class ResultsFolder:
         self._out, self._site, self._render = out, site, render
         self.videos = {name: out / f"{name}.mp4" for name in site.cameras if render}
         ours = [JOURNAL, "identities.csv", "report.html", "tracks", "evidence"]
-        ours += ["incidents.db", "cameras.json", FOLDER, OLDER_JOURNAL, "identities.older.csv"]
+        ours += ["incidents.db", "cameras.json", "gates.json", FOLDER]
+        ours += [OLDER_JOURNAL, "identities.older.csv"]
         with blaming(out):
             for path in (*(out / name for name in ours), *self.videos.values()):
                 require_new(path)
