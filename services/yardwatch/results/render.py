@@ -84,7 +84,8 @@ class Renderer:
 
     def _has_room(self) -> bool:
         """Video without end must not take the disk from incidents and their evidence."""
-        if not self._full and shutil.disk_usage(self._folder).free < _RESERVE_BYTES:
+        disk = shutil.disk_usage(self._folder)
+        if not self._full and disk.free < min(_RESERVE_BYTES, disk.total / 10):
             self._full = True
             log.warning("the video ends here", camera=self._camera, cause="its disk is nearly full")
         return not self._full
