@@ -88,11 +88,11 @@ def test_a_recording_gives_people_without_labels(walkers):
 
 def test_training_resumes_and_its_export_gives_what_the_network_gives(market, capsys):
     work, out = market / "run", market / "own.onnx"
-    train_reid([market], work, minutes=0.001, width=0.25)
+    train_reid([market], work, minutes=1e-9, width=0.25)  # A step that has begun is finished.
     _, first = trainer.load_network(work)
-    train_reid([market], work, minutes=first["spent_s"] / 60 + 0.02, width=0.25)
+    train_reid([market], work, minutes=first["spent_s"] / 60 + 1e-9, width=0.25)
     network, second = trainer.load_network(work)
-    assert second["step"] > first["step"]
+    assert (first["step"], second["step"]) == (1, 2)
     with pytest.raises(InvalidInput, match="choose another --out"):
         train_reid([market], work, width=0.5)
     with pytest.raises(InvalidInput, match="was trained with"):

@@ -41,7 +41,7 @@ def test_a_hugging_face_detector_is_imported_by_name(walkers, tmp_path):
 
 
 def test_adapt_reports_on_frames_set_aside_and_its_model_runs(walkers, tmp_path):
-    done = yardwatch("adapt", walkers, "--frames", 10, "--minutes", 0.05, "--out", tmp_path / "own")
+    done = yardwatch("adapt", walkers, "--frames", 10, "--mosaics", 32, "--out", tmp_path / "own")
     report, model = json.loads(done.stdout), tmp_path / "own/model.onnx"
     assert (report["trained_on"], report["set_aside"]) == (8, 2)
     assert min(report["before"]["AP50"], report["after"]["AP50"]) > 0.5

@@ -12,6 +12,9 @@ train, evaluate = (typer.Typer(no_args_is_help=True) for _ in range(2))
 RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE.yaml")]
 Data = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the data sets.")]
 Work = Annotated[Path, typer.Option("--out", metavar="DIR", help="For labels and checkpoints.")]
+Mosaics = Annotated[
+    int | None, typer.Option(min=1, help="Or stop after this many, if that comes first.")
+]
 
 
 @train.command("labels")
@@ -50,9 +53,7 @@ def train_detector(
     minutes: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="The budget, earlier runs included.")
     ] = 120,
-    mosaics: Annotated[
-        int | None, typer.Option(min=1, help="Or stop after this many, if that comes first.")
-    ] = None,
+    mosaics: Mosaics = None,
     pretrained: Annotated[bool, typer.Option(help="Start from an ImageNet backbone.")] = True,
 ) -> None:
     """Train a detector, or resume the one in --out."""
@@ -93,9 +94,10 @@ def adapt(
     minutes: Annotated[
         float, typer.Option(min=0.001, callback=finite, help="Of training, after the labelling.")
     ] = 5,
+    mosaics: Mosaics = None,
 ) -> None:
     """Fine-tune a detector on a site's own footage, without labels. Needs the `training` extra."""
     require_new_model(out / "model.onnx")
     with needing("training"):
         from yardwatch.training import adapt
-    print(json.dumps(adapt.adapt(videos, model, out, frames, minutes)))
+    print(json.dumps(adapt.adapt(videos, model, out, frames, minutes, mosaics)))

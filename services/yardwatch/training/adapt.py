@@ -118,7 +118,7 @@ def _agreement(
 
 
 def adapt(
-    videos: Sequence[Path], model: str, out: Path, frames: int, minutes: float
+    videos: Sequence[Path], model: str, out: Path, frames: int, minutes: float, mosaics: int | None
 ) -> dict[str, Any]:
     """Write `model.onnx` and `report.json` into `out`. After a stop, it goes on where it was."""
     trained, architecture, manifest = load_network(model)
@@ -154,7 +154,9 @@ def adapt(
         start=model,
         learning_rate=_LEARNING_RATE,
     )
-    checkpoint = trainer.train(recipe, out, out, minutes, pretrained=False, few_scenes=True)
+    checkpoint = trainer.train(
+        recipe, out, out, minutes, pretrained=False, few_scenes=True, mosaics=mosaics
+    )
     # Part of the way only (Wortsman et al., 2022), so as to keep what this footage does not show.
     tuned = torch.load(checkpoint, "cpu")["average"]
     for name, weights in network.named_parameters():
@@ -162,8 +164,8 @@ def adapt(
     credits = [*manifest.training_data, TrainingData(**_CREDIT)]
     manifest = manifest.model_copy(update={"training_data": credits})
     try:
-        mosaics = Mosaics(recipe, *load_pictures(recipe, out, out), seed=0)
-        write_model(network, architecture, manifest, mosaics, out / "model.onnx")
+        batches = Mosaics(recipe, *load_pictures(recipe, out, out), seed=0)
+        write_model(network, architecture, manifest, batches, out / "model.onnx")
     except TooInexact as error:
         log.warning("the model stays in float32, which is slower", cause=str(error))
         write_model(network, architecture, manifest, None, out / "model.onnx")
