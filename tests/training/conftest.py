@@ -3,6 +3,9 @@ import numpy as np
 import pytest
 import torch
 
+from yardwatch.training.export import to_onnx
+from yardwatch.training.weights import load_network
+
 RECIPE = """\
 classes: [crate, barrel]
 side_px: 96
@@ -24,6 +27,12 @@ def data(tmp_path):
         cv2.imwrite(str(tmp_path / f"yard/images/{index}.png"), picture)
         (tmp_path / f"yard/labels/{index}.txt").write_text(f"0 {(left + 20) / 160} 0.5 0.25 0.5\n")
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def exact():
+    """The bundled network, exported in float32. Copy it before changing it."""
+    return to_onnx(load_network("people")[0])
 
 
 @pytest.fixture

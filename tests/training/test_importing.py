@@ -4,6 +4,7 @@ import functools
 import json
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -83,19 +84,40 @@ FAMILIES = {
 }
 
 
-def exported(family, folder):
-    (dress, outputs), network = FAMILIES[family], Deployed(load_network("people")[0])
+def joined(model, network):
+    """`model` with the nodes of the graph `network` in place of its placeholder."""
+    nodes = list(model.graph.node)
+    at = [node.op_type for node in nodes].index("Network")
+    sources = [*nodes[at].input, *(value.name for value in network.output)]
+    targets = [*(value.name for value in network.input), *nodes[at].output]
+    first, *last = (
+        onnx.helper.make_node("Identity", [source], [target])
+        for source, target in zip(sources, targets, strict=True)
+    )
+    nodes[at : at + 1] = first, *network.node, *last
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    model.graph.initializer.extend(network.initializer)
+    onnx.checker.check_model(model, full_check=True)
+    return model
+
+
+def exported(family, network, folder):
+    dress, outputs = FAMILIES[family]
+    shapes = [[dim.dim_value for dim in end.type.tensor_type.shape.dim] for end in network.output]
 
     class Dressed(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.network = network
-
         def forward(self, *inputs):
             return dress(self.find, *inputs)
 
         def find(self, rgb):
-            boxes, scores = self.network(rgb.permute(0, 2, 3, 1))
+            """A placeholder, so that the network itself is exported only once."""
+            boxes, scores = torch.onnx.ops.symbolic_multi_out(
+                "bundled::Network",
+                [rgb.permute(0, 2, 3, 1)],
+                dtypes=[torch.float32] * 2,
+                shapes=shapes,
+            )
             return boxes, scores[..., : len(NAMES)]
 
     inputs = {"images": torch.zeros(1, 3, 512, 640)}
@@ -109,14 +131,17 @@ def exported(family, folder):
     )
     if family.startswith("Ultralytics"):
         program.model.metadata_props["names"] = str(dict(enumerate(NAMES)))
-    program.save(folder / "theirs.onnx", external_data=False)
+    onnx.save(joined(program.model_proto, network), folder / "theirs.onnx")
     (folder / "config.json").write_text(json.dumps({"id2label": dict(enumerate(NAMES))}))
     return folder / "theirs.onnx"
 
 
 @pytest.fixture(scope="module")
 def theirs(tmp_path_factory):
-    return functools.cache(lambda family: exported(family, tmp_path_factory.mktemp("theirs")))
+    deployed, rgb = Deployed(load_network("people")[0]).eval(), torch.zeros(1, 512, 640, 3)
+    graph = torch.onnx.export(deployed, (rgb,), verbose=False).model_proto.graph
+    network = onnx.compose.add_prefix_graph(graph, "network.")
+    return functools.cache(lambda name: exported(name, network, tmp_path_factory.mktemp("theirs")))
 
 
 @pytest.fixture

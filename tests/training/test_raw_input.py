@@ -12,14 +12,8 @@ from yardwatch.models.detector import Detector
 from yardwatch.models.engine import Engine
 from yardwatch.models.manifest import find_model, save_model
 from yardwatch.models.repository import in_float
-from yardwatch.training.export import quantised, to_onnx
+from yardwatch.training.export import quantised
 from yardwatch.training.raw_input import quantised_raw
-from yardwatch.training.weights import load_network
-
-
-@pytest.fixture(scope="module")
-def exact():
-    return to_onnx(load_network("people")[0])
 
 
 def first_conv(model):

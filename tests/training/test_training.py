@@ -9,12 +9,13 @@ from yardwatch.core.errors import InvalidInput
 from yardwatch.models.engine import Engine
 from yardwatch.runtime.yaml_files import load_yaml
 from yardwatch.training.datasets.yolo import read_labels
-from yardwatch.training.export import Deployed, to_onnx
+from yardwatch.training.export import Deployed
 from yardwatch.training.loss import Targets, assign, detection_loss
 from yardwatch.training.mosaics import Mosaics
 from yardwatch.training.networks.detector import DetectorNetwork
 from yardwatch.training.pictures import load_pictures
 from yardwatch.training.recipe import Recipe
+from yardwatch.training.weights import load_network
 
 
 def test_mosaics_keep_boxes_on_their_objects_and_leave_unlabelled_classes_unknown(data):
@@ -73,12 +74,10 @@ def test_the_network_can_learn_a_batch():
     assert boxes[1, scores[1, :, 1].argmax()].tolist() == pytest.approx([20, 10, 60, 30], abs=4)
 
 
-def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(tmp_path):
-    network = DetectorNetwork(2)
+def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(exact, tmp_path):
+    torch.manual_seed(0)
     rgb = torch.randint(0, 255, (3, 160, 64, 3), dtype=torch.uint8)
-    for _ in range(20):  # Let the batch norms settle, or all activations would be near zero.
-        Deployed(network)(rgb)
-    weights = to_onnx(network).SerializeToString()
+    network, weights = load_network("people")[0], exact.SerializeToString()
     (tmp_path / "a.onnx").write_bytes(weights)
     with torch.no_grad():
         expected = Deployed(network).eval()(rgb)
