@@ -18,10 +18,8 @@ install: .venv/.runtime
 test: .venv/.dev
 	@$(MAKE) --silent servers || echo "The tests that need those servers will be skipped."
 	@# Side by side: the training tests compute, while the others mostly wait for servers.
-	@# Each training file has its own process, since a single one crashes now and then.
-	find tests/training -name 'test_*.py' | sort | OMP_NUM_THREADS=1 xargs -n 1 $(BIN)/pytest -q \
-		> .venv/training.log 2>&1 & $(BIN)/pytest --ignore tests/training \
-		--ignore $(BROWSER_TEST); others=$$?; \
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/training > .venv/training.log 2>&1 & \
+		$(BIN)/pytest --ignore tests/training --ignore $(BROWSER_TEST); others=$$?; \
 		wait $$!; training=$$?; cat .venv/training.log; exit $$((others | training))
 
 # It needs Chromium, which tests/console/install.sh installs on Debian.
