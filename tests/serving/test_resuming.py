@@ -90,6 +90,23 @@ def test_state_saved_before_there_were_rules_about_things_still_opens():
     assert states.from_records(behaviour.CameraState, {"gate": record})["gate"].open_events
 
 
+@pytest.mark.parametrize("share, opens_s", [(1, [10]), (0, [])])
+def test_a_timer_that_version_0_4_saved_is_neither_delayed_nor_hastened(share, opens_s):
+    settings, tracker = site({**DWELL, "min_duration_s": 10}), tracking.TrackingStage()
+    tracks = [tracker.process(found) for found in frames([STANDING], 11, fps=2)]
+    before = behaviour.BehaviourStage(settings)
+    assert not any(isinstance(f, Event) for one in tracks[:18] for f in before.process(one))
+    saved = json.loads(states.to_record(before.cameras["gate"]).state)
+    (dwell,) = saved["people"]["gate/1"]["dwells"].values()
+    del dwell["deep_share"]
+    dwell["deep_looks"] = share * dwell["looks"]
+    record = StateRecord(state=json.dumps(saved).encode())
+    cameras = states.from_records(behaviour.CameraState, {"gate": record})
+    after = behaviour.BehaviourStage(settings, cameras)
+    events = [f for one in tracks[18:] for f in after.process(one) if isinstance(f, Event)]
+    assert [event.time_s - START_S for event in events] == opens_s
+
+
 def test_a_timer_runs_on_while_other_rules_come_and_its_own_is_edited():
     edited = site({"type": "no_helmet"}, {**DWELL, "severity": "low"})
     alerts, _ = resumed(lambda index: site(DWELL) if index < 20 else edited, frames([STANDING], 4))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import model_validator
+
 from yardwatch.core.arrays import Floats
 
 _LAPSE_S = 1.0  # Anything shorter may be a bad box.
@@ -21,6 +23,14 @@ class Dwell:
     score_sum: float = 0.0
     looks: int = 0
     deep_share: float = 0.0  # Of the late looks, those on which they were clear of the zone's edge.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_count(cls, saved: object) -> object:
+        """Version 0.4 counted the deep looks."""
+        if isinstance(saved, dict) and saved.get("deep_looks") and saved.get("looks"):
+            return saved | {"deep_share": saved["deep_looks"] / saved["looks"]}
+        return saved
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
