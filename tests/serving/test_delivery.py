@@ -100,6 +100,37 @@ def test_old_alerts_are_given_up_on(run):
     assert [run(lambda c, s=s: deliveries.give_up(c, s)) for s in (99, 101)] == [[], ["webhooks.a"]]
 
 
+def test_a_retry_does_not_wait_for_a_clock_that_was_set_back(database, run):
+    tell(run, event())
+    run(lambda c: deliveries.route(c, hooks(a={"url": "http://127.0.0.1:1"}).notify, 9000))
+    (due,) = (
+        deliveries.Delivery(*r) for r in database.rows(deliveries.next_due("webhooks.a", 9000))
+    )
+    run(lambda c: deliveries.postpone(c, due._replace(attempts=1000), 9000))
+    assert not database.rows(deliveries.next_due("webhooks.a", 9000))
+    assert database.rows(deliveries.next_due("webhooks.a", 5400))
+    assert [bool(run(lambda c: deliveries.claim(c, due, 5400))) for _ in "ab"] == [True, False]
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_no_alert_overtakes_one_that_another_replica_is_still_queueing(database, run):
+    notify = hooks(a={"url": "http://127.0.0.1:1"}).notify
+
+    def due():
+        return [row.revision for row in database.rows(deliveries.next_due("webhooks.a", 100))]
+
+    def slowly(connection):
+        deliveries.route(connection, notify, 100)
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        tell(run, event(at_s=2, ending=Ending.CLEARED))
+        run(lambda other: deliveries.route(other, notify, 100))
+        assert (run(deliveries.owed), due()) == ({"webhooks.a": 1}, [])
+
+    tell(run, event())
+    run(slowly)
+    assert due() == [1]
+
+
 def test_a_redirect_is_no_delivery():
     with Hook(status=302) as hook, pytest.raises(Undelivered, match="302"):
         send({"webhooks": {"a": {"url": hook.url, "secret_env": "SECRET"}}})

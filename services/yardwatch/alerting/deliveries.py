@@ -43,6 +43,11 @@ def route(connection: sa.Connection, notify: NotifySettings, now_s: float) -> No
         connection.execute(deliveries.insert(), rows)
 
 
+def _is_due(now_s: float) -> sa.ColumnElement[bool]:
+    """Nothing is put off for long, so what seems to be was put off before the clock went back."""
+    return (deliveries.c.due_s <= now_s) | (deliveries.c.due_s > now_s + 2 * _LONGEST_WAIT_S)
+
+
 def next_due(receiver: str, now_s: float) -> sa.Select[Any]:
     """An incident's alerts go in order, and one that keeps failing holds up no other's."""
     own, earlier = deliveries.c, deliveries.alias().c
@@ -51,14 +56,17 @@ def next_due(receiver: str, now_s: float) -> sa.Select[Any]:
         earlier.incident_id == own.incident_id,
         earlier.revision < own.revision,
     )
+    behind_unrouted = UNROUTED.where(
+        alerts.c.incident_id == own.incident_id, alerts.c.revision < own.revision
+    ).exists()
     query = sa.select(*(own[name] for name in Delivery._fields))
-    query = query.where(own.receiver == receiver, own.due_s <= now_s, ~behind)
+    query = query.where(own.receiver == receiver, _is_due(now_s), ~behind, ~behind_unrouted)
     return query.order_by(own.attempts, own.due_s).limit(1)
 
 
 def claim(connection: sa.Connection, delivery: Delivery, now_s: float) -> str | None:
     """Give the alert, unless another process was quicker."""
-    free = deliveries.update().where(delivery.row, deliveries.c.due_s <= now_s)
+    free = deliveries.update().where(delivery.row, _is_due(now_s))
     if not connection.execute(free, {"due_s": now_s + _CLAIM_S}).rowcount:
         return None
     own = alerts.c.incident_id == delivery.incident_id, alerts.c.revision == delivery.revision
