@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import grpc
+
 from yardwatch.alerting.remote import RemoteStore
 from yardwatch.console.backend import Sighting, State
 from yardwatch.console.site_file import SiteFile
-from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Headwear, Tracks, first_track
 from yardwatch.core.urls import is_url
 from yardwatch.results.monitor import private_jpeg
@@ -37,6 +38,8 @@ class _Follower(threading.Thread):
     def __init__(self, tracking: Client, camera: str) -> None:
         super().__init__(daemon=True)
         self._tracking, self._camera = tracking, camera
+        request = tracking_pb2.WatchTracksRequest(camera=camera)
+        self.call = tracking.stub.WatchTracks(request, metadata=tracking.login)
         self.frames, self.asked_at = deque[bytes](maxlen=_FRAMES_KEPT), time.monotonic()
         self.latest_s = 0.0
         self.failure: Exception | None = None
@@ -45,16 +48,16 @@ class _Follower(threading.Thread):
     def run(self) -> None:
         envelope = Envelope(camera=self._camera, area="-")
         try:
-            for found in self._tracking.stream(
-                tracking_pb2.WatchTracksRequest(camera=self._camera)
-            ):
+            for found in self.call:
                 record = tracking_pb2.TrackRecord(envelope=envelope, tracks=found.tracks)
                 self.frames.append(record.SerializeToString())
                 self.latest_s = found.tracks.stamp.time_s
                 if time.monotonic() - self.asked_at > _FOLLOW_S:
                     return
-        except (InvalidInput, Outage) as error:
-            self.failure = error
+        except grpc.RpcError as error:
+            self.failure = self._tracking.failure(error)
+        finally:
+            self.call.cancel()
 
 
 class Services:
@@ -126,7 +129,7 @@ class Services:
             if camera not in self._followers:
                 if len(self._followers) >= _MAX_FOLLOWED:
                     oldest = min(self._followers, key=lambda name: self._followers[name].asked_at)
-                    self._followers.pop(oldest).asked_at = -float(_FOLLOW_S)
+                    self._followers.pop(oldest).call.cancel()
                 self._followers[camera] = _Follower(self._tracking, camera)
             self._followers[camera].asked_at = time.monotonic()
             return self._followers[camera]
