@@ -7,10 +7,12 @@ from collections.abc import AsyncIterator
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, StreamEnd
 from yardwatch.ingest.decoder import jpeg_picture
+from yardwatch.ingest.live import MAX_DRIFT_S
 from yardwatch.ingest.outlet import Outlet
 from yardwatch.ingest.reader import Lease
 from yardwatch.ingest.stage import IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline
+from yardwatch.runtime.failures import Outage
 from yardwatch.runtime.masks import masks_of
 from yardwatch.serving import footage, states, topics
 from yardwatch.serving.service import Service
@@ -25,6 +27,7 @@ class IngestApi:
     def __init__(self, service: Service) -> None:
         self._service, self._bus = service, service.bus
         self._pushing: set[str] = set()
+        self._last: dict[str, Outlet] = {}  # The next epoch follows it, whatever the clock says.
 
     async def list_cameras(self, _request: pb.ListCamerasRequest) -> pb.ListCamerasResponse:
         site, bus = self._service.site, self._bus
@@ -80,7 +83,8 @@ class IngestApi:
         if name in self._pushing:
             raise InvalidInput(f"camera {name} is being pushed by another client")
         self._pushing.add(name)
-        outlet = Outlet(self._service, name, camera.area)
+        last_epoch = self._last[name].epoch if name in self._last else 0
+        outlet = Outlet(self._service, name, camera.area, last_epoch)
         keeping = Keeping()
         stage = IngestStage(name, camera, _Arrivals(step_s=0), time.time(), keeping)
         started = time.monotonic()
@@ -89,6 +93,8 @@ class IngestApi:
             if name in (site := self._service.site).cameras:  # A removed camera keeps its masks.
                 keeping.masks = masks_of(site, name)
             frame = stage.process(jpeg_picture(jpeg, response.received, time.monotonic() - started))
+            if abs(time.time() - frame.stamp.time_s) > MAX_DRIFT_S:
+                raise Outage("ingest", "its clock has stepped; push again")
             return None if frame.small is None else outlet.pack(frame)
 
         try:
@@ -103,6 +109,7 @@ class IngestApi:
                 request = await anext(requests, None)
         finally:
             self._pushing.remove(name)
+            self._last[name] = outlet
             if response.analysed:
                 end = StreamEnd(name, stage.time_s, Ending.SOURCE_LOST, "its client stopped")
                 await asyncio.shield(outlet.send(end))

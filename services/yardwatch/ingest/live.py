@@ -15,7 +15,7 @@ from yardwatch.ingest.stage import IngestStage, Keeping
 from yardwatch.ingest.timing import Timeline
 
 _MAX_STUCK_READERS = 4
-_MAX_DRIFT_S = 30
+MAX_DRIFT_S = 30
 _SHORTEST_STEP_S = 0.005
 
 
@@ -76,8 +76,8 @@ class _Connection(threading.Thread):
             # A camera's clock strays by seconds a day, and would part its view from the others'.
             behind_s = time.time() - frame.stamp.time_s
             timeline.steer(behind_s, frame.stamp.time_s - before_s)
-            if abs(behind_s) > _MAX_DRIFT_S:  # The next connection anchors its time anew.
-                raise InvalidInput(f"its time is over {_MAX_DRIFT_S} s off this machine's clock")
+            if abs(behind_s) > MAX_DRIFT_S:  # The next connection anchors its time anew.
+                raise InvalidInput(f"its time is over {MAX_DRIFT_S} s off this machine's clock")
 
     def _same_beat(self, earlier_s: float, later_s: float) -> bool:
         return bool(self.stage and self.stage.same_beat(earlier_s, later_s))

@@ -3,10 +3,11 @@
 import time
 
 from yardwatch.core.arrays import Image
-from yardwatch.core.messages import Frame, Signal
+from yardwatch.core.messages import Frame, Signal, StreamEnd
 from yardwatch.runtime.images import to_jpeg, to_png
 from yardwatch.serving import codec, topics, tracing
 from yardwatch.serving.bus import Outgoing
+from yardwatch.serving.codec.parts import is_future
 from yardwatch.serving.service import Service
 from yardwatch.v1 import ingest_pb2
 from yardwatch.v1.common_pb2 import Envelope
@@ -20,7 +21,11 @@ class Outlet:
 
     def __init__(self, service: Service, camera: str, area: str, last_epoch: int = 0) -> None:
         self._service, self._camera, self._area = service, camera, area
-        self.epoch, self.sequence = max(last_epoch + 1, round(time.time() * 1000)), 0
+        self._begin_after(last_epoch)
+
+    def _begin_after(self, epoch: int) -> None:
+        now_ms = round(time.time() * 1000)
+        self.epoch, self.sequence = now_ms if is_future(epoch) else max(epoch + 1, now_ms), 0
 
     def pack(self, frame: Frame) -> ingest_pb2.Frame:
         """Compress a frame; call it outside the event loop. To fit a message, it loses quality."""
@@ -49,6 +54,8 @@ class Outlet:
 
     async def send(self, body: ingest_pb2.Frame | Signal) -> int | None:
         """Give the message's offset once Kafka has it, or None if it became a dead letter."""
+        if isinstance(body, StreamEnd) and is_future(self.epoch):  # The clock has been put right.
+            self._begin_after(self.epoch)
         self.sequence += 1
         envelope = Envelope(
             camera=self._camera, area=self._area, epoch=self.epoch, sequence=self.sequence

@@ -14,7 +14,7 @@ from yardwatch.core.camera import Camera
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Ending, Frame, Signal, StreamEnd
 from yardwatch.core.site import Site
-from yardwatch.ingest.live import LiveCamera
+from yardwatch.ingest.live import MAX_DRIFT_S, LiveCamera
 from yardwatch.ingest.outlet import Outlet
 from yardwatch.ingest.recording import Recording
 from yardwatch.ingest.spool import Spool
@@ -31,6 +31,7 @@ _LOOK_EVERY_S = 0.1
 _REOPEN_S, _EXPIRY_LOOK_S, _REPEAT_END_S = 10, 5, 600
 # How much video is spooled beyond a clip's length. A recording runs further ahead of alerting.
 _SPARE_LIVE_S, _SPARE_RECORDED_S = 50, 600
+_STRIDE_S = 1  # The most by which one frame of a recording ages its spool.
 log = structlog.get_logger()
 
 
@@ -110,6 +111,12 @@ class Reader:
 
     async def _read_through(self, camera: Camera) -> None:
         source = await self._open(camera)
+        if not source.live:
+            self.spool.reached_s = self.lease.last_frame_s or self.lease.started_s
+        elif (self.lease.last_frame_s or 0) > (now_s := time.time()) + MAX_DRIFT_S:
+            # Or tracking would drop every frame as a repeat, until this clock has caught up.
+            problem = "the clock was set back"
+            await self.outlet.send(StreamEnd(self._name, now_s, Ending.SOURCE_LOST, problem))
         failure = self._loop.create_future()
         self.thread = threading.Thread(target=self._read, args=[source, failure], daemon=True)
         self.thread.start()
@@ -164,6 +171,8 @@ class Reader:
                     None,
                 )
                 metrics.LAST_FRAME.labels(self._name).set(body.stamp.time_s)
+                if not live:  # A pause must not age the video that alerting has yet to ask for.
+                    self.spool.reached_s = min(body.stamp.time_s, self.spool.reached_s + _STRIDE_S)
             elif isinstance(body, StreamEnd):
                 lease.finished, lease.problem = body.ending is Ending.RECORDING_ENDED, body.problem
                 if body.problem:

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from yardwatch.core.site import Site
 from yardwatch.serving import metrics, states, tracing
 from yardwatch.serving.bus import Outgoing
+from yardwatch.serving.codec.parts import is_future
 from yardwatch.serving.service import Incoming, Service
 from yardwatch.v1.common_pb2 import StateRecord
 
@@ -43,7 +44,7 @@ class CameraService(Service, Generic[State]):
             camera = message.envelope.camera
             position = epoch, sequence = message.envelope.epoch, message.envelope.sequence
             last = self._positions.get(camera, (0, 0))
-            if position <= last:
+            if position <= last and not is_future(last[0]):
                 metrics.DUPLICATES.inc()
                 continue
             if epoch == last[0] and sequence > last[1] + 1:

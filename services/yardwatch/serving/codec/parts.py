@@ -43,13 +43,17 @@ _LATEST_S = 5e10
 _MAX_CLOCK_ERROR_S = 86400
 
 
+def is_future(epoch: int) -> bool:
+    """Such an epoch came from a wrong clock, and nothing of its camera could ever follow it."""
+    return epoch / 1000 > time.time() + _MAX_CLOCK_ERROR_S
+
+
 def parsed(kind: type[Record], data: bytes) -> tuple[Record, Envelope]:
     record = kind.FromString(data)
     envelope: Envelope = record.envelope  # type: ignore[attr-defined]
     if not (NAME.fullmatch(envelope.camera) and NAME.fullmatch(envelope.area)):
         raise ValueError("it names no camera and area")
-    # Nothing from that camera could ever follow it.
-    if envelope.epoch / 1000 > time.time() + _MAX_CLOCK_ERROR_S:
+    if is_future(envelope.epoch):
         raise ValueError("its epoch lies in the future")
     return record, envelope
 
