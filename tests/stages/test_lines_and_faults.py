@@ -41,6 +41,28 @@ def test_a_crossing_made_while_hidden_counts():
     assert (incident.line, incident.track_ids) == ("brow", [1, 2])
 
 
+@pytest.mark.parametrize("end", [1, 0.997])
+def test_someone_whose_feet_are_below_the_picture_crosses_a_line_that_reaches_its_edge(end):
+    lines = {"brow": {"camera": "gate", "points": [[0.5, 0.2], [0.5, end]], "inside": [1, 0.5]}}
+    path = [(3 * leg, 650 if leg % 2 else 350, 700) for leg in range(5)]
+    settings = site({"type": "line_crossing", "line": "brow"}, lines=lines)
+    assert len(incidents(play(settings, [Walker(path, size=(120, 400))], 12, fps=4, jitter=2))) == 4
+
+
+@pytest.mark.parametrize(("weak_until_s", "count"), [(3, 1), (7, 0)])
+def test_a_score_that_dips_at_the_line_only_delays_the_crossing(weak_until_s, count):
+    messages = list(frames([Walker([*DOWN, (9, 500, 400)])], 9, fps=4))
+    for message in messages[4 : 4 * weak_until_s]:
+        message.scores[:] = 0.35
+    settings = site({"type": "line_crossing", "line": "brow"}, lines=BROW)
+    assert len(incidents(alerts_from(settings, messages))) == count
+
+
+@pytest.mark.parametrize("fps", [4, 10])
+def test_someone_who_vanishes_half_a_second_past_the_line_has_crossed_it(fps):
+    assert len(crossings(Walker(DOWN, hidden=[(2.85, 9)]), fps=fps)) == 1
+
+
 def pictures(start, stop):
     return [detections([], second) for second in range(start, stop)]
 

@@ -31,12 +31,17 @@ def crosses_itself(corners: Floats) -> bool:
     return bool((straddles & straddles.T).any())
 
 
+def in_frame(points: Floats, frame_wh: tuple[int, int]) -> Floats:
+    """Points on or past the frame's border, moved just within whatever is drawn up to it."""
+    inset, frame = 1.01 * _BORDER_SHARE, np.array(frame_wh)
+    return points.clip(inset * frame, (1 - inset) * frame)
+
+
 class Region:
     """A polygon, given in fractions of a frame and measured in that frame's pixels."""
 
     def __init__(self, corners: Floats, frame_wh: tuple[int, int]) -> None:
-        self._frame = np.array(frame_wh)
-        self._starts = corners * self._frame
+        self._frame_wh, self._starts = frame_wh, corners * frame_wh
         self._ends = np.roll(self._starts, -1, 0)
         following = np.roll(corners, -1, 0)
         low, high = np.maximum(corners, following), np.minimum(corners, following)
@@ -47,8 +52,7 @@ class Region:
 
     def depths(self, points: Floats) -> Floats:
         """How far inside each point is, in pixels; negative outside."""
-        inset = 1.01 * _BORDER_SHARE
-        points = points.clip(inset * self._frame, (1 - inset) * self._frame)
+        points = in_frame(points, self._frame_wh)
         starts, ends = self._starts, self._ends
         level = (starts[:, 1] > points[:, 1:]) != (ends[:, 1] > points[:, 1:])
         ahead = (cross(ends - starts, points[:, None] - starts) > 0) == (ends[:, 1] > starts[:, 1])

@@ -7,12 +7,13 @@ import numpy as np
 from yardwatch.behaviour.rules.watch import Scene, Watch
 from yardwatch.behaviour.timers import Side
 from yardwatch.core.cause import ADMISSION
-from yardwatch.core.geometry import cross
+from yardwatch.core.geometry import cross, in_frame
 from yardwatch.core.messages import Ending, Event
 from yardwatch.core.rules import LineCrossing
 from yardwatch.core.site import Line
 
 _STEP = 0.15  # In body heights: swaying on the line is no crossing.
+_DOUBT_S = 3.0  # How long a crossing waits for a weak score to recover.
 
 
 class LineWatch(Watch):
@@ -38,9 +39,15 @@ class LineWatch(Watch):
                 continue
             if side and side.inside != inside and side.line in ((), self._drawn):
                 if side.over_s is None:
-                    ends = cross(feet - side.feet_xy, np.array([start, end]) - side.feet_xy)
-                    side.over_s, side.between_ends = now_s, bool(ends.prod() <= 0)
-                if now_s - side.over_s < self.rule.min_duration_s:
+                    last, here = in_frame(np.array([side.feet_xy, feet]), scene.stamp.size_wh)
+                    ends = cross(here - last, np.array([start, end]) - last)
+                    # They got over between two frames, but one look alone may be a bad box.
+                    side.over_s = now_s - min(scene.step_s, 1) / 2
+                    side.between_ends = bool(ends.prod() <= 0)
+                    if self.rule.min_duration_s:
+                        continue
+                due_s = self.rule.min_duration_s + (0 if scene.trusted[row] else _DOUBT_S)
+                if now_s - side.over_s < due_s:
                     continue
                 direction = "in" if inside else "out"
                 label = scene.people[row].label
