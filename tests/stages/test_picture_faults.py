@@ -72,6 +72,10 @@ def test_a_still_scene_is_not_frozen_even_if_only_key_frames_differ(yard):
     assert faults(lambda second: keys[second // 20], noisy=lambda _: False) == []
 
 
+def test_a_flash_in_a_still_scene_with_rare_key_frames_is_no_cover(yard):
+    assert faults(lambda s: 0 * yard + 255 if s == 18 else yard, 25, noisy=lambda _: False) == []
+
+
 @pytest.mark.parametrize("dusk_s", [20, 200])
 def test_nightfall_and_dawn_are_no_fault(yard, dusk_s):
     times = np.cumsum([5, dusk_s, 40, dusk_s])

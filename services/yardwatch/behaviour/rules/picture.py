@@ -19,6 +19,7 @@ class Picture:
     since_s: float | None = None
     seen_s: float = 0.0  # When the fault last showed.
     open: Event | None = None
+    frozen: bool = False  # Whether the fault was of that kind then.
 
 
 class PictureWatch:
@@ -33,9 +34,12 @@ class PictureWatch:
         if not (fault and on_duty and fault.kind in self.rule.picture_faults):
             over = not state.open or now_s - state.seen_s >= _STEADY_S
             return self.end(now_s, Ending.CLEARED) if over else []
-        state.since_s, state.seen_s = now_s if state.since_s is None else state.since_s, now_s
+        frozen = fault.kind == "frozen"
+        if state.since_s is None or (state.frozen and not frozen):  # It was only a still scene.
+            state.since_s = now_s
+        state.seen_s, state.frozen = now_s, frozen
         lasted_s = now_s - state.since_s
-        due_s = max(self.rule.min_duration_s, _FROZEN_S * (fault.kind == "frozen"))
+        due_s = max(self.rule.min_duration_s, _FROZEN_S * frozen)
         if state.open or lasted_s < due_s:
             return []
         state.open = Event(
