@@ -85,5 +85,18 @@ def test_a_crowd_is_one_incident_while_its_members_change():
     assert (incident.close_reason, round(length_s(incident))) == ("cleared", 18)
 
 
+def test_people_who_hide_each_other_for_moments_are_still_a_crowd():
+    blinks = [[(s + n / 2, s + n / 2 + 0.2) for s in (1, 4, 7)] for n in range(6)]
+    six = [Walker([(0, 100 * n, 400), (9, 100 * n, 400)], blinks[n - 1]) for n in range(1, 7)]
+    (incident,) = incidents(play(site({"type": "crowding"}), six, 7))
+    assert incident.offset_s == 0
+
+
+def test_a_shape_that_is_taken_for_a_person_now_and_then_makes_no_crowd():
+    ghost = Walker([(0, 700, 400), (9, 700, 400)], [(s + 0.15, s + 0.95) for s in range(9)])
+    settings = site({"type": "crowding", "max_count": 1})
+    assert play(settings, [Walker([(0, 200, 400), (9, 200, 400)]), ghost], 9) == []
+
+
 def test_those_outside_the_zone_or_only_passing_make_no_crowd():
     assert crowd((560, 0, 32), (640, 0, 32), (300, 0, 32), (900, 5, 8)) == []

@@ -1,6 +1,6 @@
 """`crowding`: too many are in a zone at once. However they come and go, that is one crowd."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from yardwatch.behaviour.rules.area import Area
 from yardwatch.behaviour.rules.watch import Scene
@@ -11,12 +11,16 @@ from yardwatch.core.labels import PERSON
 from yardwatch.core.messages import Ending, Event
 from yardwatch.core.rules import Crowding
 
+_HIDDEN_S = 2.0  # Time runs on for so long while it is too small only because some are hidden.
+_SEEN_SHARE = 0.25
+
 
 @dataclass(slots=True)
 class Crowd:
     dwell: Dwell | None = None
     open: Event | None = None
     box: Floats | None = None
+    names: list[str] = field(default_factory=list)  # Of those who last made it one.
 
 
 class CrowdWatch:
@@ -32,13 +36,22 @@ class CrowdWatch:
         rows = [i for i, p in enumerate(scene.people) if counted[i] and p.label in rule.classes]
         holds = on_duty and len(rows) > rule.max_count
         dwell = state.dwell = state.dwell or Dwell(now_s, now_s, now_s)
+        forming = on_duty and dwell.looks and not state.open
+        if forming and not holds and now_s - dwell.held_until_s <= _HIDDEN_S:
+            hidden = set(state.names).difference(person.name for person in scene.people)
+            if len(rows) + len(hidden) > rule.max_count:
+                return []
         dwell.add(now_s, holds, float(scene.scores[rows].mean()) if holds else 0, scene.step_s)
         if not holds:
             lapsed = dwell.held_s <= 0 or dwell.has_lapsed
             over = dwell.lapsed_s >= rule.clear_s if state.open else lapsed
             return self.end(now_s, Ending.CLEARED) if over else []
-        state.box = around(scene.boxes[rows])
-        if state.open or not dwell.has_lasted(rule.min_duration_s):
+        state.box, state.names = around(scene.boxes[rows]), [scene.people[i].name for i in rows]
+        if state.open:
+            return []
+        if not dwell.has_lasted(rule.min_duration_s, _SEEN_SHARE):
+            if dwell.held_s > rule.min_duration_s:  # Or rare glimpses would add up in the end.
+                state.dwell = None
             return []
         what = "people" if rule.classes == [PERSON] else f"of {', '.join(rule.classes)}"
         reason = (
