@@ -35,6 +35,12 @@ def test_someone_who_was_already_down_is_one_incident_though_often_missed():
     assert incident.reason.startswith("A person lay for 30 s, 2.")
 
 
+def test_a_stray_box_does_not_take_someone_who_lies_at_the_edge_out_of_the_picture():
+    path = [(0, 60, 400), (19.5, 60, 400), (19.8, 48, 400), (21, 60, 400), (40, 60, 400)]
+    (incident,) = incidents(watch(Walker(path, size=LYING, hidden=[(20, 23)]), seconds=32))
+    assert incident.offset_s == 0
+
+
 def test_a_fall_into_a_heap_counts_though_the_box_is_not_wide():
     (incident,) = incidents(watch(Walker(SPOT, size=changing((3, *UPRIGHT), (3.8, 38, 38)))))
     assert "fell to" in incident.reason

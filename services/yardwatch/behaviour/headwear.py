@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from yardwatch.core.messages import Headwear
 
 _MEMORY_S = 3.0
-_LONGEST_LOOK_S = 0.5  # One look never stands for more time than this.
+_LONGEST_LOOK_S = 0.5  # One look stands for no more time than this,
+_SLOW_S = 0.75, 1.5  # or twice as much where frames, and looks with them, come once a second.
 _MIN_LOOKS = 3
 _HELMET_MAJORITY, _BARE_MAJORITY = 2, 3  # How many times one must outweigh the other.
 # Score-weighted seconds needed; it takes more to accuse someone who was seen in a helmet.
@@ -25,14 +26,15 @@ class HeadVote:
     cap_s: float = 0.0  # The part of `bare_s` that showed a cap.
     _looked_s: float | None = None
 
-    def add(self, time_s: float, helmet: float, cap: bool = False) -> None:
-        """Count one look, as in `Detections.helmets`."""
+    def add(self, time_s: float, helmet: float, cap: bool = False, step_s: float = 0) -> None:
+        """Count one look, as in `Detections.helmets`, on a frame `step_s` after the last."""
         if helmet == 0:
             return
         since_s = 0.1 if self._looked_s is None else time_s - self._looked_s
         self._looked_s = time_s
         self.looks += 1
-        fade, weight_s = math.exp(-since_s / _MEMORY_S), min(since_s, _LONGEST_LOOK_S)
+        longest_s = _LONGEST_LOOK_S * (2 if _SLOW_S[0] < step_s <= since_s < _SLOW_S[1] else 1)
+        fade, weight_s = math.exp(-since_s / _MEMORY_S), min(since_s, longest_s)
         self.helmet_s = fade * self.helmet_s + weight_s * max(helmet, 0)
         self.bare_s = fade * self.bare_s + weight_s * max(-helmet, 0)
         self.cap_s = fade * self.cap_s + weight_s * max(-helmet, 0) * cap

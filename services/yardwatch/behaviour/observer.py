@@ -41,9 +41,9 @@ class Observer:
 
     def scene(self, all_tracks: Tracks, step_s: float) -> Scene:
         tracks, found = all_tracks.only(all_tracks.confirmed), all_tracks.things
-        people, now_s, state = self._people.update(tracks), tracks.stamp.time_s, self._state
+        people, now_s, state = self._people.update(tracks, step_s), tracks.stamp.time_s, self._state
         followed = found.only(found.confirmed) if found and self._follows else None
-        things = self._things.update(followed) if followed else []
+        things = self._things.update(followed, step_s) if followed else []
         if people:
             forget_seats(people, now_s)
             if found and found.labels is not None and len(found.labels):

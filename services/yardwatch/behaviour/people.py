@@ -34,7 +34,7 @@ class People:
         self._hidden_s, self._parked_s = settings.hidden_s, settings.parked_s
         self._by_track = {track: p for p in present.values() for track in p.track_ids}
 
-    def update(self, tracks: Tracks) -> list[Person]:
+    def update(self, tracks: Tracks, step_s: float) -> list[Person]:
         """The person behind each of the tracks, which must all be confirmed."""
         stamp, ids, now_s = tracks.stamp, tracks.ids.tolist(), tracks.stamp.time_s
         seen: list[Person] = [self._person(tracks, row, ids) for row in range(len(ids))]
@@ -50,9 +50,10 @@ class People:
                 seen[row].note_look(tracks, row)
         caps, boxes, rates = _capped(tracks), tracks.boxes.tolist(), tracks.velocities_xy.tolist()
         for row, (person, helmet) in enumerate(zip(seen, tracks.helmets.tolist(), strict=True)):
-            person.leaving = leaving(boxes[row], rates[row], stamp.size_wh)
-            person.vote.add(now_s, helmet, row in caps)
+            person.vote.add(now_s, helmet, row in caps, step_s)
             person.note_place(boxes[row], self._trail_s)
+            lies = person.posture.down and person.settled  # Then only their box can be moving.
+            person.leaving = not lies and leaving(boxes[row], rates[row], stamp.size_wh)
             if tracks.labels is not None:
                 person.note_label(str(tracks.labels[row]), float(tracks.scores[row]))
         return seen

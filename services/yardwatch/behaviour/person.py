@@ -17,6 +17,7 @@ from yardwatch.core.messages import Event, Tracks
 
 _STILL_REACH = 0.2  # In body sizes.
 _PARKED_AFTER_S, _THING_PARKED_AFTER_S = 10.0, 2.0
+_SETTLED_S = 2.0  # Even a walker stays near one spot for a moment.
 _LABEL_FADE = 0.95
 
 
@@ -32,7 +33,7 @@ class Person:
     leaving: bool = False
     vote: HeadVote = field(default_factory=HeadVote)
     held: dict[str, float] = field(default_factory=dict)  # By label: its share of late looks.
-    unwatched_s: float = 0.0  # How long, since `seen_s`, the camera itself went unanalysed.
+    unwatched_s: float = 0.0  # The longest gap in the camera's own analysis since `seen_s`.
     # Each by its rule's key.
     dwells: dict[str, Dwell] = field(default_factory=dict)
     sides: dict[str, Side] = field(default_factory=dict)
@@ -53,6 +54,10 @@ class Person:
     @property
     def still_s(self) -> float:
         return self.seen_s - self.anchor[0] if self.anchor else 0
+
+    @property
+    def settled(self) -> bool:
+        return self.still_s >= _SETTLED_S
 
     @property
     def parked(self) -> bool:

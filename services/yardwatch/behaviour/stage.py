@@ -36,6 +36,7 @@ from yardwatch.core.site import Site
 
 Finding = Event | Identity | Assessment
 _LONGEST_HANDOVER_S = 30.0
+_BLIND_STEP_S = 5.0  # No track outlasts a longer wait for the next frame.
 _WATCHES: dict[str, type[ZoneWatch]] = {
     "intrusion": ZoneWatch,
     "forbidden_vehicle": ZoneWatch,
@@ -122,12 +123,18 @@ class _CameraRules:
         step_s = 0 if self._state.frame_s is None else now_s - self._state.frame_s
         if live and step_s > LONGEST_STEP_S:
             # The stream never ended, so a service was down: that is no sign that anyone left.
-            for person in self._state.everyone:
-                person.unwatched_s += step_s
+            # Only the longest gap counts, or a camera that is always slow would forget nobody.
+            waiting: list[Person | Blaze] = [*self._state.everyone, *self._state.blazes.values()]
+            for one in waiting:
+                one.unwatched_s = max(one.unwatched_s, step_s)
         gone = self._observer.pop_gone(now_s, step_s)
         findings += self._farewells(gone, now_s, Ending.OUT_OF_VIEW)
         for silence in self._silences:
-            findings += silence.heard(now_s)
+            if live and step_s > _BLIND_STEP_S:
+                why = f"a single one in {step_s:.0f} s is too few to follow anyone"
+                findings += silence.silent(now_s, silence.rule.on_duty(now_s, self._timezone), why)
+            else:
+                findings += silence.heard(now_s)
         scene = self._observer.scene(tracks, step_s)
         self._state.frame_s, self._state.problem = now_s, None
         for whole in self._wholes:

@@ -34,12 +34,13 @@ class Dwell:
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
+        look_s = min(passed_s, step_s, _LAPSE_S)  # The look after a gap does not stand for the gap.
         if not holds:
-            self.held_s -= min(passed_s, step_s)  # So that flapping on an edge never adds up.
-            self.lapsed_s += min(passed_s, step_s)
+            self.held_s -= look_s  # So that flapping on an edge never adds up.
+            self.lapsed_s += look_s
         elif self.held_until_s == self.checked_s:
             self.held_s += passed_s
-            self.seen_s += min(passed_s, step_s)
+            self.seen_s += look_s
         self.checked_s = now_s
         if holds:
             self.held_until_s, self.lapsed_s = now_s, 0

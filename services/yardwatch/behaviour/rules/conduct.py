@@ -14,7 +14,6 @@ from yardwatch.core.messages import Headwear
 from yardwatch.core.rules import Gait, Holding, NoHelmet, RiderNoHelmet, Stillness
 
 _MAJORITY = 0.5
-_SETTLED_S = 2.0  # Even a walker stays near one spot for a moment.
 
 
 def _looks(person: Person) -> str:
@@ -76,7 +75,7 @@ class StillnessWatch(ZoneWatch):
     def _breaks_rule(self, person: Person) -> bool:
         if person.posture.down and person.posture.fell_to:
             return True  # Nobody falls into a cab, though they may fall beside one.
-        still = self.rule.upright and person.label == PERSON and person.still_s >= _SETTLED_S
+        still = self.rule.upright and person.label == PERSON and person.settled
         return (person.posture.down or still) and not person.sits_in(self.rule.cabs)
 
     def _trusts(self, scene: Scene, row: int) -> bool:

@@ -69,6 +69,7 @@ class Blaze:
     open: Event | None = None
     seen_s: float = 0.0  # When a burning place last showed, and the box around all that did.
     box: Floats | None = None
+    unwatched_s: float = 0.0  # As a person's.
 
 
 class FireWatch:
@@ -89,9 +90,10 @@ class FireWatch:
             if place.since_s:  # Looks do not come on the second.
                 place.burning |= now_s - place.since_s >= self.rule.min_duration_s - 0.2
         if not (burning := [place for place in seen if place.burning]):
-            over = state.open and now_s - state.seen_s >= self.rule.clear_s
+            over = state.open and now_s - state.seen_s - state.unwatched_s >= self.rule.clear_s
             return self.end(now_s, Ending.CLEARED) if over else []
         state.seen_s, state.box = now_s, around(np.array([place.box for place in burning]))
+        state.unwatched_s = 0
         if state.open:
             return []
         hits, looks, since_s = burning[0].hits, len(burning[0].looks), burning[0].since_s or now_s
