@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from commands import yardwatch
+from yardwatch.cli.learn import train_detector
 from yardwatch.core.errors import InvalidInput
 from yardwatch.models.engine import Engine
 from yardwatch.runtime.yaml_files import load_yaml
@@ -74,8 +75,9 @@ def test_the_network_can_learn_a_batch():
     assert boxes[1, scores[1, :, 1].argmax()].tolist() == pytest.approx([20, 10, 60, 30], abs=4)
 
 
-def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(exact, tmp_path):
-    torch.manual_seed(0)
+def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(
+    exact, seeded, tmp_path
+):
     rgb = torch.randint(0, 255, (3, 160, 64, 3), dtype=torch.uint8)
     network, weights = load_network("people")[0], exact.SerializeToString()
     (tmp_path / "a.onnx").write_bytes(weights)
@@ -88,15 +90,21 @@ def test_the_exported_model_matches_pytorch_at_another_size_and_names_no_path(ex
     assert b".py" not in weights
 
 
-def test_train_resume_export_and_evaluate(data):
-    def train(minutes):
-        options = "--data", ".", "--out", "work", "--no-pretrained", "--minutes", minutes
-        yardwatch("train", "detector", "recipe.yaml", *options, cwd=data)
-        return torch.load(data / "work/checkpoint.pt")
+def test_train_resume_export_and_evaluate(data, seeded):
+    """Each worker takes one step a run. Longer, what INT8 costs would be a matter of chance."""
 
-    first = train(0.01)
-    assert train(0.01)["step"] == first["step"] > 0
-    assert train(first["spent_s"] / 60 + 0.01)["step"] > first["step"]
+    def steps():
+        return torch.load(data / "work/checkpoint.pt")["step"]
+
+    def train_briefly():
+        train_detector(data / "recipe.yaml", data, data / "work", minutes=1e-9, pretrained=False)
+        return steps()
+
+    first = train_briefly()
+    assert train_briefly() == first > 0
+    options = "--data", ".", "--out", "work", "--no-pretrained", "--mosaics", 4 * first + 1
+    yardwatch("train", "detector", "recipe.yaml", *options, "--minutes", 60, cwd=data)
+    assert steps() > first
     yardwatch("models", "export", "work", "--out", "own.onnx", "--int8-data", ".", cwd=data)
     manifest = json.loads((data / "own.json").read_text())
     assert (manifest["classes"], manifest["precision"]) == (["crate", "barrel"], "int8")
