@@ -49,7 +49,7 @@ def judge(samples: list[Sample], site: Site) -> bool:
     quotas = {
         "evidence, MB": site.evidence.max_gb * 1e3 * 1.02,  # A file is stored before another goes.
         "tapes, MB": _TAPES_MB * len(site.cameras),
-        "records, MB": site.evidence.records_gb * 1e3,
+        "records, MB": site.evidence.records_bytes / 1e6,
     }
     print("| | After warm-up | At the end | Most | Limit | |\n|---|--:|--:|--:|---|---|")
     passed = True

@@ -1,13 +1,16 @@
 """Tells the ledger of events, and reads its alerts. `run` does one transaction."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from scenes import START_S
 from yardwatch.alerting import tables
 from yardwatch.alerting.ledger import Ledger
+from yardwatch.alerting.queries import list_incidents
 from yardwatch.core.alerts import Alert
 from yardwatch.core.cause import Cause
-from yardwatch.core.messages import Event, Recognition
+from yardwatch.core.messages import Ending, Event, Recognition
 from yardwatch.serving.codec import Findings
 
 INTRUSION = Cause("intrusion", "it's 100%; DROP TABLE", "high", "alert")
@@ -29,6 +32,20 @@ def tell(run, *events, census=None, at_s=None, camera="gate"):
             ledger.add(camera, "site", findings)
 
     run(record)
+
+
+def store_past(run, count, reason="why"):
+    """Closed and published incidents, a second apart. Each has its number as its track."""
+    past = [
+        replace(event(f"{n}", n + 1, track_ids=(n,)), started_s=START_S + n, reason=reason)
+        for n in range(count)
+    ]
+    tell(run, *(replace(one, ending=Ending.CLEARED) for one in past))
+    run(lambda c: c.execute(tables.alerts.update().values(published=True, unrouted=None)))
+
+
+def stored_tracks(run):
+    return sorted(one.track_ids[0] for one in run(lambda c: list_incidents(c, 10_000)))
 
 
 def alerts(run):

@@ -1,4 +1,4 @@
-"""What a live run keeps over days."""
+"""What a live run and the services keep over days."""
 
 import csv
 import shutil
@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from ledgers import event
+from ledgers import event, store_past, stored_tracks
 from scenes import START_S, site
-from yardwatch.alerting import tables
+from yardwatch.alerting import retention, tables
 from yardwatch.alerting.files import Folder
 from yardwatch.alerting.recognitions import Recognitions
 from yardwatch.alerting.recorder import Recorder
@@ -64,6 +64,33 @@ def test_a_live_runs_records_keep_to_their_quota_and_lose_only_the_oldest_closed
         for table in (tables.hazards, tables.alerts, tables.listings):
             assert len(set(connection.scalars(sa.select(table.c.incident_id)))) == len(kept)
     engine.dispose()
+
+
+def test_a_full_database_loses_its_oldest_incidents_unless_something_waits_for_them(run):
+    limits = EvidenceSettings.model_construct(records_gb=QUOTA_BYTES / 1e9)
+    store_past(run, 200)
+    oldest = sa.select(tables.incidents.c.id).order_by(tables.incidents.c.started_s).limit(6)
+    *ids, owed, still_open = run(lambda c: c.scalars(oldest).all())
+    waits = [
+        (tables.alerts, {"published": False}),
+        (tables.alerts, {"unrouted": True}),
+        (tables.hazards, {"frame_offset": 0}),
+        (tables.hazards, {"clip_due_s": START_S}),
+    ]
+
+    def hold(connection):
+        for one, (table, values) in zip(ids, waits, strict=True):
+            connection.execute(table.update().where(table.c.incident_id == one), values)
+        connection.execute(tables.deliveries.insert().values(("pager", owed, 1, 0, 0, 0)))
+        reopened = tables.incidents.update().where(tables.incidents.c.id == still_open)
+        connection.execute(reopened, {"open": True})
+
+    run(hold)
+    while run(lambda c: retention.database_is_full(c, limits)):
+        assert run(lambda c: retention.delete_oldest(c, limits, True))
+    kept = stored_tracks(run)
+    assert 20 < len(kept) < 100
+    assert kept == [*range(6), *range(206 - len(kept), 200)]
 
 
 def test_a_run_of_recordings_keeps_all(tmp_path):

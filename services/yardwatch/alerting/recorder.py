@@ -85,9 +85,8 @@ class Recorder:
         def chores() -> None:
             if areas := self.database.read(lambda c: mutes.outlived(c, time.time())):
                 self.write(lambda connection: end_mutes(connection, self._site.site, areas))
-            limits, live = self._site.evidence, any(c.live for c in self._site.cameras.values())
-            if live and self.database.read(lambda c: retention.is_due(c, self._out, limits)):
-                self.write(lambda c: retention.trim(c, self._out, limits, bool(self._courier)))
+            if any(camera.live for camera in self._site.cameras.values()):
+                self._trim()
 
         self._lane.submit(chores)
         if self._courier:
@@ -129,6 +128,13 @@ class Recorder:
             else:
                 self._deadline = math.inf
                 return result
+
+    def _trim(self) -> None:
+        limits = self._site.evidence
+        if retention.journal_is_full(self._out, limits):
+            self.write(lambda c: retention.rotate_journal(c, self._out))
+        if self.database.read(lambda c: retention.database_is_full(c, limits)):
+            self.write(lambda c: retention.delete_oldest(c, limits, bool(self._courier)))
 
     def _begin(self) -> None:
         self.write(lambda _: None)

@@ -11,7 +11,7 @@ import structlog
 from aiohttp import web
 from aiokafka.errors import KafkaError
 
-from yardwatch.alerting import headcounts, mutes
+from yardwatch.alerting import headcounts, mutes, retention
 from yardwatch.alerting.api import AlertingApi
 from yardwatch.alerting.bucket import open_shelf
 from yardwatch.alerting.courier import Courier
@@ -109,6 +109,8 @@ class AlertingService(Service):
         if now - self._swept_at >= _SWEEP_EVERY_S:
             self._swept_at = now
             self._keep_going(self._evidence.sweep)
+            if 0 in self._partitions:  # One replica, for all.
+                self._keep_going(self._trim)
         await patiently(lambda: self._database.run(self._end_mutes))
         unheard = await patiently(self._watch)
         await patiently(lambda: publish_stored(self._database, self.bus, self._holds))
@@ -165,6 +167,16 @@ class AlertingService(Service):
     def _drop_errands(self) -> None:
         while self._errands:
             self._errands.popitem()[1].cancel()
+
+    async def _trim(self) -> None:
+        def batch(connection: sa.Connection) -> bool:
+            limits = self.site.evidence
+            if not (limits.records_gb and retention.database_is_full(connection, limits)):
+                return False
+            return retention.delete_oldest(connection, limits, delivers=True) > 0
+
+        while await self._database.run(batch):  # Alerts take their turn in between.
+            pass
 
     def _end_mutes(self, connection: sa.Connection) -> None:
         outlived = mutes.outlived(connection, time.time())

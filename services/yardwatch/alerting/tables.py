@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from yardwatch.core.messages import Event
 
-METADATA, VERSION = MetaData(), "2"
+METADATA, VERSION = MetaData(), "3"
 EVENT = TypeAdapter(Event)
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
@@ -70,7 +70,7 @@ hazards = Table(
     Column("mute_id", Text),  # While it is muted.
     Column("clip_due_s", Double),  # When to ask ingest for its clip, until that is stored.
     Index("hazards_by_clip", "clip_due_s"),
-    Index("hazards_by_camera", "camera", "incident_id"),
+    Index("hazards_by_incident", "incident_id"),
     Index("hazards_by_open", "open", "camera"),
     Index("hazards_by_frame", "frame_offset"),
 )
