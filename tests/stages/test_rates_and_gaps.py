@@ -26,6 +26,13 @@ def test_a_crowd_outlasts_a_handover():
     assert outcomes(site({"type": "crowding"}), messages) == [("crowding", None)]
 
 
+@pytest.mark.parametrize("step_s", [4.5, 5])
+def test_a_lasting_crowd_is_reported_on_the_slowest_camera_that_can_be_tracked(step_s):
+    messages = live([standing(100 * n) for n in range(1, 8)], np.r_[0:40:step_s])
+    settings = site({"type": "crowding", "min_duration_s": 30})
+    assert outcomes(settings, messages) == [("crowding", None)]
+
+
 def test_a_handover_is_no_sign_that_a_fire_is_out():
     times = np.r_[0:10, 35:45]
     flames = [[[200, 340, 230, 400, 0.85]] * int(not 5 < time_s < 37) for time_s in times]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import model_validator
 
 from yardwatch.core.arrays import Floats
+from yardwatch.core.messages import LONGEST_STEP_S
 
 _LAPSE_S = 1.0  # Anything shorter may be a bad box.
 _MIN_SEEN_S = 0.6  # Two glimpses with a long gap between them are no dwell.
@@ -34,7 +35,8 @@ class Dwell:
 
     def add(self, now_s: float, holds: bool, score: float, step_s: float) -> None:
         passed_s = now_s - self.checked_s
-        look_s = min(passed_s, step_s, _LAPSE_S)  # The look after a gap does not stand for the gap.
+        # The look after a gap does not stand for the gap, and no look makes a lapse by itself.
+        look_s = min(passed_s, step_s, LONGEST_STEP_S if holds else _LAPSE_S)
         if not holds:
             self.held_s -= look_s  # So that flapping on an edge never adds up.
             self.lapsed_s += look_s
