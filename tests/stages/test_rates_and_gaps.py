@@ -54,6 +54,17 @@ def test_frames_too_far_apart_to_track_anyone_are_a_fault(step_s, expected):
     assert outcomes(site(), live([], np.r_[0:60:step_s, 60:65])) == expected
 
 
+def test_frames_that_are_only_at_times_too_far_apart_are_one_fault_until_that_stops():
+    wavering = [5.1, 5.1, 5.1, 5.1, 4.9, 4.9] * 5
+    assert outcomes(site(), live([], np.cumsum(wavering))) == [("camera_fault", None)]
+    mended = live([], np.cumsum(wavering + [3] * 45))
+    assert outcomes(site(), mended) == [("camera_fault", "cleared")]
+
+
+def test_a_slow_camera_that_was_only_away_is_soon_in_order_again():
+    assert outcomes(site(), live([], np.r_[0:9:3, 60:69:3])) == [("camera_fault", "cleared")]
+
+
 @pytest.mark.parametrize("fps", [1, 2])
 def test_a_helmet_that_is_taken_off_is_noticed_on_a_slow_camera_too(fps):
     worker = standing(700, helmet=lambda time_s: 0.8 if time_s < 5 else -0.5)

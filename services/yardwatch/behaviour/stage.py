@@ -36,7 +36,6 @@ from yardwatch.core.site import Site
 
 Finding = Event | Identity | Assessment
 _LONGEST_HANDOVER_S = 30.0
-_BLIND_STEP_S = 5.0  # No track outlasts a longer wait for the next frame.
 _WATCHES: dict[str, type[ZoneWatch]] = {
     "intrusion": ZoneWatch,
     "forbidden_vehicle": ZoneWatch,
@@ -130,11 +129,8 @@ class _CameraRules:
         gone = self._observer.pop_gone(now_s, step_s)
         findings += self._farewells(gone, now_s, Ending.OUT_OF_VIEW)
         for silence in self._silences:
-            if live and step_s > _BLIND_STEP_S:
-                why = f"a single one in {step_s:.0f} s is too few to follow anyone"
-                findings += silence.silent(now_s, silence.rule.on_duty(now_s, self._timezone), why)
-            else:
-                findings += silence.heard(now_s)
+            on_duty = silence.rule.on_duty(now_s, self._timezone)
+            findings += silence.heard(now_s, on_duty, step_s if live else 0)
         scene = self._observer.scene(tracks, step_s)
         self._state.frame_s, self._state.problem = now_s, None
         for whole in self._wholes:
