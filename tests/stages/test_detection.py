@@ -12,6 +12,7 @@ from videos import read_video
 from yardwatch.core.boxes import iou
 from yardwatch.core.errors import InvalidInput
 from yardwatch.core.messages import Frame, Stamp
+from yardwatch.detection.helmets import HeadJudge
 from yardwatch.detection.stage import DetectionStage
 from yardwatch.models.detector import Detector, Objects, resized
 from yardwatch.models.engine import Engine
@@ -61,6 +62,22 @@ def test_heads_too_small_for_the_detector_are_judged_from_the_source(detector, p
     helmets = detect(detector, large, inspect=True)[1]
     assert (helmets < 0).sum() >= 2
     assert (helmets <= 0).all()
+
+
+@pytest.mark.parametrize(("source_wh", "closer"), [((640, 352), False), ((640, 720), True)])
+def test_a_source_that_is_squeezed_to_the_detectors_width_still_has_more_of_a_head(
+    detector, source_wh, closer
+):
+    asked = []
+
+    def pixels(size_wh):
+        asked.append(size_wh)
+        return np.zeros((*size_wh[::-1], 3), np.uint8)
+
+    frame = Frame(Stamp("gate", 1, 0, 0, source_wh), pixels, pixels((640, 352)), True)
+    person = np.array([[100, 100, 125, 220]], float)
+    HeadJudge(detector, 14, False).judge(frame, person, lambda: detector.nothing)
+    assert asked[1:] == [source_wh] * closer
 
 
 @pytest.mark.parametrize(
