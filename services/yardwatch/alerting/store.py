@@ -1,9 +1,10 @@
 """The incidents as operators meet them: the one interface of the commands and the console."""
 
-import json
 from collections.abc import Generator
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from yardwatch.alerting.database import Database
 from yardwatch.alerting.files import Folder
@@ -22,8 +23,10 @@ from yardwatch.core.review import (
     Still,
     Verdict,
 )
+from yardwatch.runtime.files import read_text
 from yardwatch.serving.settings import Settings
 
+T = TypeVar("T")
 LONGEST_PAGE = 500
 
 
@@ -75,6 +78,13 @@ def database_of(out: Path) -> Database:
     return Database(Settings(data=out))
 
 
+def _names(path: Path, kind: type[T]) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(read_text(path))
+    except ValidationError:
+        raise InvalidInput(f"{path}: damaged, or not written by a run") from None
+
+
 def open_store(where: str) -> Store:
     """That of a run's folder, finished or not, or of the service at grpc[s]://HOST:PORT."""
     if "://" in where:
@@ -85,7 +95,7 @@ def open_store(where: str) -> Store:
     return LocalStore(
         database,
         Folder(out / "evidence"),
-        lambda: json.loads((out / "cameras.json").read_bytes()),
+        lambda: _names(out / "cameras.json", dict[str, list[str]]),
         lambda: database.write(lambda connection: append_alerts(connection, out)),
-        lambda: json.loads((out / "gates.json").read_bytes()),
+        lambda: _names(out / "gates.json", list[str]),
     )
