@@ -97,3 +97,11 @@ def test_track_keeps_the_files_own_frame_numbers(tmp_path, tracker):
     rows = np.loadtxt(tmp_path / "out.txt", delimiter=",")
     assert rows[:, :2].tolist() == [[number, 1] for number in numbers]
     assert rows[:, 2] == pytest.approx(3 * rows[:, 0], abs=2)
+
+
+def test_names_are_printed_in_any_locale(tmp_path):
+    site = "cameras: {Süd: {source: 'rtsp://127.0.0.1:1/a'}}"
+    (tmp_path / "site.yaml").write_text(site, encoding="utf-8")
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = yardwatch("check", tmp_path / "site.yaml", env=env, encoding="utf-8")
+    assert done.stdout.startswith("Süd: ")

@@ -1,6 +1,7 @@
 """The list of commands, and the exit status."""
 
 import gc
+import io
 import os
 import sys
 from importlib import metadata
@@ -66,6 +67,8 @@ def _start(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's encoding may lack a name's letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(prog_name="yardwatch")
     except (InvalidInput, OSError) as error:
