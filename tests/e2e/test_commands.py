@@ -105,3 +105,10 @@ def test_names_are_printed_in_any_locale(tmp_path):
     env = {**os.environ, "PYTHONIOENCODING": "ascii"}
     done = yardwatch("check", tmp_path / "site.yaml", env=env, encoding="utf-8")
     assert done.stdout.startswith("Süd: ")
+
+
+def test_track_counts_the_boxes_that_it_drops(tmp_path):
+    rows = ["1,-1,5,5,9,9,0.9", "1,-1,nan,5,9,9,0.9", "2,-1,5,5,0,9,0.9", "2,-1,5,5,9,9,nan"]
+    (tmp_path / "det.txt").write_text("\n".join(rows))
+    done = yardwatch("track", "det.txt", "--fps", 30, "--out", "out.txt", cwd=tmp_path)
+    assert done.stderr.startswith("3 boxes left out")

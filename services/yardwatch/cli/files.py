@@ -1,6 +1,7 @@
 """`detect` and `track`: one stage each, from file to file."""
 
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from pathlib import Path
@@ -76,7 +77,9 @@ def track(
     ] = True,
 ) -> None:
     """Join MOTChallenge detections into tracks, online."""
-    from yardwatch.core.boxes import to_ltwh
+    import numpy as np
+
+    from yardwatch.core.boxes import to_ltwh, usable
     from yardwatch.results.tracks import mot_row, mot_values
     from yardwatch.runtime.files import replacing, require_new
     from yardwatch.tracking.mot import read_detections
@@ -85,9 +88,11 @@ def track(
     require_new(out)
     frames = read_detections(detections, fps)
     follower = make_tracker(tracker, strong_score)
-    ids: set[int] = set()
+    ids, dropped = set[int](), 0
     with replacing(out) as draft, draft.open("w", encoding="ascii") as file:
-        for tracks in map(follower.update, frames):
+        for found in frames:
+            dropped += int((~usable(found.boxes) | np.isnan(found.scores)).sum())
+            tracks = follower.update(found)
             sure = tracks.only(tracks.confirmed)
             rows = list(zip(sure.ids.tolist(), mot_values(sure).tolist(), strict=True))
             if hidden:
@@ -97,4 +102,6 @@ def track(
             rows.sort()
             file.writelines(mot_row(sure.stamp.number, *row) for row in rows)
             ids.update(track_id for track_id, _ in rows)
+    if dropped:
+        print(f"{dropped} boxes left out: under a pixel a side, or not finite", file=sys.stderr)
     print(f"{len(ids)} tracks: {out}")
