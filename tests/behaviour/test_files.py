@@ -90,6 +90,11 @@ def test_an_id_is_one_person_however_its_accents_are_composed(tmp_path):
     assert len(read(tmp_path, CLEAN + "0.4,Zoe\u0308,0,0\n")["Zoë"]) == 2
 
 
+def test_a_whole_number_is_one_id_with_or_without_a_point(tmp_path):
+    people = read(tmp_path, HEADER + "0,1,0,0\n0.4,1.0,0,0\n0,1.1,5,5\n0,1.10,9,9\n")
+    assert {name: len(rows) for name, rows in people.items()} == {"1": 2, "1.1": 1, "1.10": 1}
+
+
 def test_an_empty_position_is_a_missing_sample(tmp_path):
     assert np.isnan(read(tmp_path, CLEAN + "0.8,007,,NA\n")["007"][2][1:]).all()
 

@@ -29,14 +29,17 @@ class People(NamedTuple):
     rows: list[Indices]  # Of the sheet, for each sample.
 
 
+def _plain_id(name: str) -> str:
+    """An accent may be one character or two, and a table with a gap turns 12 into 12.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", name))
+
+
 def people_in(sheet: Sheet, times_s: Floats, points_m: Floats) -> People:
     """Group rows by `id`. Raises InvalidInput if they cannot be people in seconds and metres."""
     ids: dict[str, int] = {}
     names = sheet.texts("id")
-    spellings: dict[str, str] = {}  # An accent may be one character or two.
-    same = {
-        n: spellings.setdefault(unicodedata.normalize("NFC", n), n) for n in dict.fromkeys(names)
-    }
+    spellings: dict[str, str] = {}
+    same = {n: spellings.setdefault(_plain_id(n), n) for n in dict.fromkeys(names)}
     owners = np.array([ids.setdefault(same[name], len(ids)) for name in names])
     if "" in ids:
         raise sheet.error(names.index(""), "the id is empty")
