@@ -149,6 +149,7 @@ def test_files_as_people_type_them_give_the_clean_result(tmp_path, old, new):
             "line 5: cameras.deck.source: it holds a control",
         ),
         ("duration_s: 2", "duration_s: !!bool x", "line 12: tags such as"),
+        (CLEAN, f"```yaml\n{CLEAN}```", "remove the ``` lines"),
         (CLEAN, "", "the file is empty"),
         (CLEAN, "- gate", "line 1: expected settings"),
         (CLEAN, "site: x", "there are no cameras"),

@@ -132,6 +132,8 @@ def test_a_crowd_or_a_difficult_object_is_not_sure(tmp_path, files):
         ({"val/a.xml": voc()[:-9]}, "not XML"),
         ({"val/a.xml": voc(corners=("1,020", 1, 2, 3))}, "needs a bndbox"),
         ({"classes.txt": "x\ny\n\ncrate", "val/a.txt": YOLO}, "line 3: this line may or may not"),
+        ({"data.yaml": "names:\n  0: x\n  1:"}, "line 3: names.1: input should be a"),
+        ({"data.yaml": "names: x, crate"}, "line 1: names: expected a list of classes"),
         ({"classes.txt": "x, crate", "val/a.txt": YOLO}, "no class 1; the set names 1"),
         ({"classes.txt": "x\ncrate", "val/a.txt": "inf" + YOLO[1:]}, "line 1: expected a class"),
         ({"classes.txt": "x\ncrate", "val/a.txt": "0.5" + YOLO[1:]}, "line 1: expected a class"),

@@ -25,6 +25,7 @@ _PLAIN_WORDS = {
 }
 _ADVICE = {
     "'\\t'": "indent with spaces, not tabs",
+    "'`'": "remove the ``` lines around pasted text",
     "mapping values are not": "start a title or remark with #, and quote text that holds a colon",
     "'<document start>'": "start a title or remark with #",
     "escape": "put a path with backslashes in single quotes",

@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path, PureWindowsPath
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from yardwatch.core.errors import InvalidInput
+from yardwatch.core.rules import Names
+from yardwatch.core.strict import mistake
 from yardwatch.runtime.files import in_any_case, read_text
 from yardwatch.runtime.yaml_files import load_yaml
 
@@ -16,15 +19,21 @@ _NAME_LISTS = ("classes.txt", "obj.names", "labels/classes.txt", "*/_darknet.lab
 _HEADER = re.compile(r"\W*(class|label)\w*(\W+[a-z_]*x\w*)(\W+[a-z_]*y\w*)\W+w\w*\W+h\w*\W*", re.I)
 
 
+def _numbered(names: object) -> object:
+    if not isinstance(names, list | dict):
+        raise mistake("expected a list of classes, such as [helmet, head]")
+    return dict(enumerate(names)) if isinstance(names, list) else names
+
+
 class _DataFile(BaseModel):
     """The parts of data.yaml that matter here."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    names: list[str] | dict[int, str]
-    val: str | list[str] | None = None
-    test: str | list[str] | None = None
-    train: str | list[str] | None = None
+    names: Annotated[dict[int, str], BeforeValidator(_numbered)]
+    val: Names | None = None
+    test: Names | None = None
+    train: Names | None = None
 
 
 def _data_file(root: Path) -> _DataFile | None:
@@ -37,7 +46,7 @@ def _data_file(root: Path) -> _DataFile | None:
 
 def class_names(root: Path) -> dict[int, str] | None:
     if data := _data_file(root):
-        return dict(enumerate(data.names)) if isinstance(data.names, list) else data.names
+        return data.names
     lists = (found for name in _NAME_LISTS for found in sorted(root.glob(any_case(name))))
     return _listed_names(path) if (path := next(lists, None)) else None
 
@@ -68,7 +77,7 @@ def named_split(root: Path, split: str) -> list[str]:
     data = _data_file(root)
     given = (data.model_dump().get(split) if data else None) or []
     found = []
-    for text in [given] if isinstance(given, str) else given:
+    for text in filter(None, given):
         parts = [part for part in PureWindowsPath(text).parts if part not in ("..", "\\")]
         # `images` alone, without the folder above it, may hold every split.
         starts = range(len(parts) - (len(parts) > 1 and parts[-1] == "images"))
