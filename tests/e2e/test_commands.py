@@ -112,3 +112,8 @@ def test_track_counts_the_boxes_that_it_drops(tmp_path):
     (tmp_path / "det.txt").write_text("\n".join(rows))
     done = yardwatch("track", "det.txt", "--fps", 30, "--out", "out.txt", cwd=tmp_path)
     assert done.stderr.startswith("3 boxes left out")
+
+
+def test_a_misspelt_rule_is_not_answered_with_an_empty_list(tmp_path):
+    done = yardwatch("alerts", "list", tmp_path, "--rule", "no-helmet", status=2)
+    assert "did you mean 'no_helmet'?" in done.stderr

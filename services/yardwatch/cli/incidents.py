@@ -89,8 +89,12 @@ def list_incidents(
 ) -> None:
     """List incidents, the latest first."""
     from yardwatch.core.review import Filter
+    from yardwatch.core.rule_types import RULE_TYPES
+    from yardwatch.core.strict import hint
     from yardwatch.runtime.yaml_files import validated
 
+    if rule and rule not in RULE_TYPES:  # An empty list would say that all is well.
+        raise InvalidInput(f"--rule takes a type, and --rule-name a name; {hint(rule, RULE_TYPES)}")
     fields = {name: value for name, value in locals().items() if name in Filter.model_fields}
     since = {"start_time": max(0, time.time() - _seconds(last, "--last"))} if last else {}
     store, wanted, after_id = _open(where), validated(Filter, fields | since), ""
