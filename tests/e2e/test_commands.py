@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import cv2
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 
 from commands import yardwatch
 from videos import read_video
+from yardwatch.cli.options import needing
+from yardwatch.core.errors import InvalidInput
 
 
 def test_help_loads_nothing_heavy():
@@ -117,3 +120,9 @@ def test_track_counts_the_boxes_that_it_drops(tmp_path):
 def test_a_misspelt_rule_is_not_answered_with_an_empty_list(tmp_path):
     done = yardwatch("alerts", "list", tmp_path, "--rule", "no-helmet", status=2)
     assert "did you mean 'no_helmet'?" in done.stderr
+
+
+def test_a_missing_extra_is_to_be_installed_in_this_python():
+    with pytest.raises(InvalidInput) as caught, needing("training"):
+        raise ModuleNotFoundError(name="torch")
+    assert f'{sys.executable} -m pip install ".[training]"' in str(caught.value)

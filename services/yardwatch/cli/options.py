@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -54,6 +55,7 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        install = f'{sys.executable} -m pip install ".[{extra}]"'  # Not the PATH's own pip.
         raise InvalidInput(
-            f'this command needs {error.name}; in the checkout, run: pip install ".[{extra}]"'
+            f"this command needs {error.name}; in the checkout, run: {install}"
         ) from None
