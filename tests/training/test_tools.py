@@ -67,16 +67,19 @@ def test_grad_cam_lies_on_the_people(scene, tmp_path):
 def test_eval_pairs_labels_and_draws_only_the_pictures_with_errors(scene, tmp_path):
     (rgb, boxes), folder = scene, tmp_path / "set/val"
     folder.mkdir(parents=True)
-    (tmp_path / "set/classes.txt").write_text("worker")
+    (tmp_path / "set/classes.txt").write_text("worker\nhelmet.")
     for name, picture in (("seen", rgb), ("dark", 0 * rgb)):
         (folder / f"{name}.png").write_bytes(to_png(picture))
         rows = np.insert(to_cxcywh(boxes / [768, 576, 768, 576]), 0, 0, 1)
         np.savetxt(folder / f"{name}.txt", rows, "%g")
+    with (folder / "dark.txt").open("a") as labels:
+        labels.write("1 0.5 0.5 0.1 0.1\n")
     assert "--label" in yardwatch("eval", "detector", "set", cwd=tmp_path, status=2).stderr
     done = yardwatch(
         "eval", "detector", "set", "--label", "worker=person", "--out", "out", cwd=tmp_path
     )
     assert json.loads(done.stdout)["AP50"]["person"] == pytest.approx(0.5, abs=0.01)
+    assert "not scored" in done.stderr and "helmet." in done.stderr
     assert (tmp_path / "out/precision-recall.png").exists()
     assert min(path.name for path in (tmp_path / "out/worst").iterdir()) == "01-dark.jpg"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import structlog
 
 from yardwatch.core.arrays import Boxes, Indices, Mask
 from yardwatch.core.boxes import areas, intersections, iou
@@ -24,6 +25,7 @@ from yardwatch.training.datasets.sets import find_split, read_part
 from yardwatch.training.scoring import MIN_SCORE, Scorer, map50
 
 _WORST = 20
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def evaluate(
     if not numbers:
         raise InvalidInput(f"{folder} has none of the model's classes; pair them with --label")
     pictures, scorer, cases = [one for _, part in parts for one in part], Scorer(), []
+    if others := sorted({name for one in pictures for name in one.names} - set(numbers)):
+        log.warning("not the model's classes, so not scored; see --label", classes=others)
     thresholds = np.array([detector.manifest.threshold(label) for label in classes])
     with progress_bars() as bars:
         for picture in bars.track(pictures, description=folder.name):
