@@ -121,6 +121,7 @@ def test_files_as_people_type_them_give_the_clean_result(tmp_path, old, new):
         ("[quay]", "[\u201ca, b\u201d]", "line 4: use straight quotes"),
         ("zones:", "Rules: []\nzones:", "line 9: 'rules' is given twice"),
         ("zones:", "zones:\x1a", "line 6: it holds a control character"),
+        ("type: intrusion", "type:", "a rule needs a type"),
         ("deck.mp4", "deck.mp4, recorded_at: 2/3/2026", "write '2/3/2026' in the form"),
         ("duration_s: 2", "duration_s: -2", "greater than or equal to 0"),
         (

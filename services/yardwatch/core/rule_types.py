@@ -35,7 +35,7 @@ DEFAULT_RULES = (
 def _of_its_type(data: Any) -> Any:
     if not isinstance(data, dict):
         return data
-    if "type" not in data:
+    if data.get("type") is None:
         raise mistake(f"a rule needs a type; {hint('', RULE_TYPES)}")
     kind = str(data["type"]).lower()
     if kind not in RULE_TYPES:
