@@ -8,6 +8,7 @@ reached in the warm-up. It exits with 1 if anything grows by 5% or passes its qu
 
 import contextlib
 import json
+import re
 import signal
 import sys
 import threading
@@ -30,6 +31,7 @@ CORNERS_XY = [(192, 128), (448, 128), (320, 160), (400, 96)]  # Of views of 320 
 SPELLS_S = {"cam5": (55, 5), "cam6": (65, 25), "cam7": (6, 2)}
 CAMERAS = [f"cam{index}" for index in range(8)]
 _SAMPLE_EVERY_S = 5
+_OPENED = re.compile(r"^cam\d \S+ \w+: ", re.MULTILINE)
 
 
 def settings(rtsp: Rtsp) -> dict[str, Any]:
@@ -80,8 +82,9 @@ def soak(folder: Path, minutes: float, warm_up: float) -> bool:
     print(f"{minutes:g} minutes on {cores:.2f} cores; exit status {status}")
     lost = printed.count("the stream ended")
     print(f"{lost} connections lost; {printed.count('404 Not Found')} refused")
+    print(f"{len(_OPENED.findall(printed))} incidents")
     made = tally(out)
-    print(", ".join(f"{count} {name}" for name, count in made.items()))
+    print("Still in the journal:", ", ".join(f"{count} {name}" for name, count in made.items()))
     missed = sum(map(printed.count, ("not saved", "left out", "Traceback")))
     print(f"{missed} warnings of evidence that is missing")
     site = Site.model_validate(settings(rtsp))
