@@ -124,10 +124,13 @@ def test_only_a_busy_replica_has_the_broker_gather_messages(kafka, tmp_path, mon
             waits.append((request._max_wait_ms, request._min_bytes))
         return send(client, node, request, **options)
 
+    class Bulky(Slow):
+        padding = "x" * 200_000  # A fetch brings five, so some are sent amid the work.
+
     monkeypatch.setattr(AIOKafkaClient, "send", noting)
     monkeypatch.setattr(worker, "_BUSY_PER_S", 0)
-    asyncio.run(work_through(7, lambda _: asyncio.sleep(0.2), kafka, tmp_path))
-    assert (waits[0], waits[-1]) == ((500, 1), (worker._GATHER_MS, worker._GATHER_BYTES))
+    asyncio.run(work_through(15, lambda _: asyncio.sleep(0.2), kafka, tmp_path, Bulky))
+    assert list(dict.fromkeys(waits)) == [(500, 1), (worker._GATHER_MS, worker._GATHER_BYTES)]
 
 
 def test_a_send_that_the_broker_refuses_late_is_raised_and_then_a_dead_letter(kafka, tmp_path):
