@@ -40,9 +40,9 @@ def test_folding_the_normalisation_changes_the_first_layer_only_at_the_edge(exac
 
 
 def test_in_int8_bytes_go_straight_to_a_convolution_and_the_same_people_are_found(
-    exact, walkers, tmp_path
+    exact, sample, walkers, tmp_path
 ):
-    *samples, rgb = read_video(walkers, 0, 21)[::10]
+    samples, (rgb,) = read_video(sample, 50, 290)[::15], read_video(walkers, 20, 21)
 
     def people(model, min_score):
         onnx.checker.check_model(model, full_check=True)
