@@ -2,11 +2,14 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
+from videos import read_video
 from yardwatch.models import engine
 from yardwatch.models.engine import Engine
 from yardwatch.models.manifest import bundled_models, find_model
+from yardwatch.models.repository import in_float
 
 RGB = np.random.default_rng(0).integers(0, 255, (1, 64, 96, 3), np.uint8)
 
@@ -45,6 +48,18 @@ def test_the_bundled_models_fit_their_manifests(name):
     path, manifest = find_model(name)
     shapes = Engine(path).output_shapes((2, 64, 96, 3))
     assert shapes == {"boxes": (2, 126, 4), "scores": (2, 126, len(manifest.classes))}
+
+
+@pytest.mark.parametrize("cpu", ["this one", "without VNNI"])
+@pytest.mark.parametrize("name", ["people", "scene"])
+def test_int8_scores_stay_near_those_in_float(name, cpu, sample, tmp_path, monkeypatch):
+    if cpu == "without VNNI":
+        monkeypatch.setattr(engine, "_saturates", lambda: True)
+    rgb = np.stack(read_video(sample, 0, 40)[::10])
+    onnx.save(in_float(onnx.load(find_model(name)[0])), tmp_path / "float.onnx")
+    expected = Engine(tmp_path / "float.onnx")(rgb)["scores"]
+    errors = abs(scores(name, None, rgb) - expected)[expected > 0.3]
+    assert errors.size > 20 and errors.mean() < 0.05
 
 
 def test_a_picture_that_has_to_be_copied_gives_the_same_scores():
