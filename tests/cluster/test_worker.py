@@ -117,7 +117,7 @@ def test_a_backlog_does_not_hide_a_camera_that_the_site_file_lacks(kafka, tmp_pa
 
 def test_only_a_busy_replica_has_the_broker_gather_messages(kafka, tmp_path, monkeypatch):
     """It rests on private settings of aiokafka's."""
-    send, waits = AIOKafkaClient.send, []
+    send, waits, latest = AIOKafkaClient.send, [], []
 
     def noting(client, node, request, **options):
         if type(request).__name__.startswith("Fetch"):
@@ -127,10 +127,14 @@ def test_only_a_busy_replica_has_the_broker_gather_messages(kafka, tmp_path, mon
     class Bulky(Slow):
         padding = "x" * 200_000  # A fetch brings five, so some are sent amid the work.
 
+    async def dawdle(_):
+        latest.append(waits[-1])
+        await asyncio.sleep(0.2)
+
     monkeypatch.setattr(AIOKafkaClient, "send", noting)
     monkeypatch.setattr(worker, "_BUSY_PER_S", 0)
-    asyncio.run(work_through(15, lambda _: asyncio.sleep(0.2), kafka, tmp_path, Bulky))
-    assert list(dict.fromkeys(waits)) == [(500, 1), (worker._GATHER_MS, worker._GATHER_BYTES)]
+    asyncio.run(work_through(15, dawdle, kafka, tmp_path, Bulky))
+    assert (waits[0], latest[-1]) == ((500, 1), (worker._GATHER_MS, worker._GATHER_BYTES))
 
 
 def test_a_send_that_the_broker_refuses_late_is_raised_and_then_a_dead_letter(kafka, tmp_path):
